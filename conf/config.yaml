@@ -1,0 +1,23 @@
+defaults:
+  - _self_
+  - method: dimcles
+  - dataset: orl
+  - preset: default
+  - optional preset@_global_: ${preset}/${method}_${dataset}
+
+n_clusters: null  # null: the dataset's number of classes
+device: auto  # auto, cpu, cuda or cuda:N
+dtype: float32
+runs: 1  # fits, with the seeds seed, seed + 1, ...
+seed: 0
+verbose: true  # progress bars, on a terminal only
+tuned_on_labels: false  # a record, set by the presets that were tuned
+
+hydra:
+  # Microseconds keep apart the folders of commands that start together.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S.%f}
+  help:
+    app_name: torch-mvc

@@ -1,0 +1,2 @@
+name: ccv
+views: null  # all, or a list such as [0, 1]

@@ -1,0 +1,2 @@
+name: coil20
+views: null  # all, or a list such as [0, 1]

@@ -1,0 +1,2 @@
+name: scene15
+views: null  # all, or a list such as [0, 1]

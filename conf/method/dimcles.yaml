@@ -1,0 +1,9 @@
+_target_: torch_mvc.DiMCLES
+alpha: 0.8
+beta: 0.4
+gamma: 0.004
+diversity_weight: 0.3
+latent_dim: 70
+n_init: 20
+max_iter: 30
+tol: 0.01

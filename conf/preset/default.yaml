@@ -1,0 +1,1 @@
+# The library's defaults, the same for every dataset.

@@ -1,0 +1,74 @@
+"""The batched QP solver, and the self-expression built on it."""
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist
+
+from tests.helpers import seeds, to_numpy
+from tests.reference import dimcles as reference
+from torch_mvc.ops import simplex_qp
+from torch_mvc.ops.self_expression import self_expression
+
+
+@pytest.mark.parametrize("gradient_steps", [0, 10])
+@given(seeds, st.integers(1, 40), st.integers(1, 30), st.sampled_from([0.01, 0.3, 3, 30]))
+def test_batch_agrees_with_quadprog(device, monkeypatch, gradient_steps, seed, width, rank, scale):
+    monkeypatch.setitem(simplex_qp.GRADIENT_STEPS, device.type, gradient_steps)
+    rng = np.random.default_rng(seed)
+    directions, costs = scale * rng.normal(size=(6, width, rank)), rng.random((6, width)) ** 4
+    start = rng.normal(size=(6, rank + 1))
+    tensors = (torch.tensor(array, device=device) for array in (directions, costs, start))
+    solution = simplex_qp.solve_simplex_qps(*tensors, 1e-12)
+    for D, b, z in zip(directions, costs, to_numpy(solution.weights), strict=True):
+        np.testing.assert_allclose(z, reference.simplex_qp(D @ D.T + np.eye(width), -b), atol=1e-5)
+
+
+@given(seeds, st.sampled_from([0.5, 1e-2, 1e-4]))
+def test_gap_bounds_the_true_error(device, seed, tolerance):
+    rng = np.random.default_rng(seed)
+    directions, costs = rng.normal(size=(5, 30, 8)), rng.random((5, 30))
+    tensors = (torch.tensor(a, device=device) for a in (directions, costs, np.zeros((5, 9))))
+    weights, _, values, gaps = map(to_numpy, simplex_qp.solve_simplex_qps(*tensors, tolerance))
+    for D, b, z, value, gap in zip(directions, costs, weights, values, gaps, strict=True):
+        hessian = D @ D.T + np.eye(30)
+        best = reference.simplex_qp(hessian, -b)
+        assert value == pytest.approx(z @ hessian @ z + 2 * b @ z)
+        assert value - (best @ hessian @ best + 2 * b @ best) <= gap + 1e-12
+        assert gap <= tolerance * value
+
+
+def relative_errors(Z, points, embedding):
+    """Each row's excess over quadprog's minimum."""
+
+    def values(Z):
+        penalty = 2 * Z * cdist(embedding, embedding, "sqeuclidean")
+        return ((points - Z @ points) ** 2).sum(1) + (Z**2 + penalty).sum(1)
+
+    return values(Z) / values(reference.update_affinity(points.T, embedding, 1, 1, 4).T) - 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("scale", [0.02, 1, 100], ids=["wide rows", "usual", "ill-conditioned"])
+def test_self_expression_is_optimal_cold_and_warm(device, both_solvers, dtype, scale):
+    rng = np.random.default_rng(0)
+    points, embedding = scale * rng.normal(size=(150, 6)), 0.01 * rng.normal(size=(150, 3))
+    points[1] = points[0]
+    solution, tolerance = None, 1e-5 if dtype == torch.float32 else 1e-9
+    for _ in range(2):
+        tensors = [torch.tensor(array, device=device, dtype=dtype) for array in (points, embedding)]
+        solution = self_expression(*tensors, solution)
+        Z = to_numpy(solution.graph.affinity)
+        assert Z.min() >= 0
+        np.testing.assert_allclose(Z.sum(1), 1, atol=1e-6)
+        assert solution.gap.max() <= tolerance
+        assert relative_errors(Z, *map(to_numpy, tensors)).max() <= 2 * tolerance
+        points = points + 0.2 * scale * rng.normal(size=points.shape)
+
+
+def test_support_has_no_cap(device):
+    points = torch.ones(300, 4, device=device)
+    solution = self_expression(points, points)
+    np.testing.assert_allclose(to_numpy(solution.graph.affinity), 1 / 300, rtol=1e-4)

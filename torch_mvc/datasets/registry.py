@@ -1,0 +1,116 @@
+"""Datasets by name. data/benchmarks.toml says where each file is and what it holds."""
+
+import tomllib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cache
+from inspect import signature
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.io
+
+from torch_mvc.datasets.dataset import Dataset
+from torch_mvc.datasets.download import Source, fetch
+from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, image_views
+from torch_mvc.datasets.synthetic import make_synthetic
+from torch_mvc.errors import InputError
+
+DATA = Path(__file__).parent / "data"
+ORL_CREDIT = "The ORL Database of Faces, AT&T Laboratories Cambridge"
+
+
+@dataclass(frozen=True)
+class Benchmark:
+    """A public file and what it must hold.
+
+    widths: features in each of the file's views. image_side: set if its one view is raw images.
+    default_views: the views that are used unless others are asked for.
+    """
+
+    source: Source
+    n_samples: int
+    widths: list[int]
+    n_classes: int
+    credit: str
+    image_side: int | None = None
+    default_views: list[int] | None = None
+
+
+@cache
+def benchmarks() -> dict[str, Benchmark]:
+    entries = tomllib.loads((DATA / "benchmarks.toml").read_text(encoding="utf-8"))
+    return {
+        name: Benchmark(**entry | {"source": Source(**entry["source"])})
+        for name, entry in entries.items()
+    }
+
+
+def dataset_names() -> list[str]:
+    """Every name that `load_dataset` takes."""
+    return sorted(["orl", "synthetic", *benchmarks()])
+
+
+def load_dataset(name: str, views: Sequence[int] | None = None, **options: Any) -> Dataset:
+    """Load a dataset by name, downloading its file on first use. Labels count from 0.
+
+    views: which views to keep, counted from 0. By default all, or for "reuters" the first three.
+    options: for "synthetic" only, the arguments of `make_synthetic`.
+    """
+    if name not in dataset_names():
+        raise InputError(f"Unknown dataset {name!r}. Choose from {', '.join(dataset_names())}.")
+    for option in options:
+        if name != "synthetic" or option not in signature(make_synthetic).parameters:
+            raise InputError(f"Dataset {name!r} has no option {option!r}.")
+    if name == "synthetic":
+        return _select(make_synthetic(**options), views)
+    if name == "orl":
+        with np.load(DATA / "orl_faces.npz") as faces:
+            features, labels = image_views(faces["images"]), faces["labels"]
+        return _select(Dataset(name, features, list(IMAGE_VIEW_NAMES), labels, ORL_CREDIT), views)
+    benchmark = benchmarks()[name]
+    return _select(_read(name, benchmark), benchmark.default_views if views is None else views)
+
+
+def _read(name: str, benchmark: Benchmark) -> Dataset:
+    path, n_samples = fetch(benchmark.source), benchmark.n_samples
+    if path.suffix == ".npz":
+        with np.load(path) as archive:
+            variables = dict(archive)
+        views = [variables[key] for key in sorted(variables) if key.startswith("view_")]
+    else:
+        variables = scipy.io.loadmat(path)
+        views = [variables["fea"]] if "fea" in variables else list(np.ravel(variables.get("X", [])))
+    key = next((key for key in ("y", "Y", "gt", "gnd", "labels") if key in variables), "")
+    classes, labels = np.unique(np.ravel(variables.get(key, [])), return_inverse=True)
+    views = [view if view.shape[:1] == (n_samples,) else view.T for view in views]
+
+    found = [view.shape for view in views], len(labels), len(classes)
+    expected = [(n_samples, width) for width in benchmark.widths], n_samples, benchmark.n_classes
+    if found != expected:
+        contents = "views {}, {} labels and {} classes"
+        raise InputError(
+            f"{path} should hold {contents.format(*expected)}, but has {contents.format(*found)}."
+        )
+    if side := benchmark.image_side:
+        images = views[0].reshape(n_samples, side, side).transpose(0, 2, 1)  # MATLAB's pixel order
+        return Dataset(name, image_views(images), list(IMAGE_VIEW_NAMES), labels, benchmark.credit)
+    return Dataset(name, views, [f"view{v}" for v in range(len(views))], labels, benchmark.credit)
+
+
+def _select(data: Dataset, views: Sequence[int] | None) -> Dataset:
+    if views is None:
+        return data
+    available = range(len(data.views))
+    if np.ndim(views) != 1 or not len(views) or any(v not in available for v in views):
+        raise InputError(
+            f"views must be a list of numbers from 0 to {available[-1]} for {data.name}, "
+            f"not {views!r}."
+        )
+    chosen = [available.index(v) for v in views]
+    return replace(
+        data,
+        views=[data.views[v] for v in chosen],
+        view_names=[data.view_names[v] for v in chosen],
+    )

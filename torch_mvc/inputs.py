@@ -1,0 +1,128 @@
+"""What users pass to a fit, checked once and turned into torch objects."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import InputError, check_integer
+from torch_mvc.ops.sparse import coo_matrix
+
+Views = Sequence[Any]
+"""One (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas."""
+
+RandomState = int | np.random.Generator | np.random.RandomState | None
+
+
+def as_device(device: str | torch.device) -> torch.device:
+    """The named device; "auto" is the GPU if there is one. A missing GPU is an error."""
+    if device == "auto":
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+    kind, _, index = str(device).partition(":")
+    if kind not in ("cpu", "cuda") or (":" in str(device) and not index.isdecimal()):
+        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
+    if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
+        raise InputError(
+            f"device={device} was requested, but PyTorch {torch.__version__} finds "
+            f"{count or 'no'} CUDA GPU{'s' * (count > 1)}. Use device=cpu or device=auto."
+        )
+    return torch.device(device)
+
+
+def as_dtype(dtype: object) -> torch.dtype:
+    """float32 or float64, given by name or as a torch or NumPy type."""
+    name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")
+    if name not in ("float32", "float64"):
+        raise InputError(f"dtype must be 'float32' or 'float64', not {dtype!r}.")
+    return getattr(torch, name)
+
+
+def as_generator(random_state: RandomState) -> torch.Generator:
+    """A private generator. It lives on the CPU, so a seed means the same on every device."""
+    if isinstance(random_state, np.random.Generator | np.random.RandomState):
+        random_state = int.from_bytes(random_state.bytes(8))
+    elif random_state is not None:
+        check_integer("random_state", random_state, minimum=0)
+    seed = np.random.SeedSequence(random_state).generate_state(1)[0]
+    return torch.Generator().manual_seed(int(seed))
+
+
+def as_tensors(views: Views, device: torch.device) -> list[Tensor]:
+    """Finite floating-point matrices of equal length on `device`, dense or coalesced COO.
+
+    They may share memory with `views`, so nothing downstream writes to them.
+    """
+    if not isinstance(views, list | tuple):
+        raise InputError(
+            f"views must be a list of (n_samples, n_features) arrays, not {type(views).__name__}. "
+            "For a single view X, pass [X]."
+        )
+    if not views:
+        raise InputError("views is empty: at least one view is needed.")
+    tensors = [_as_tensor(view, f"View {v}", device) for v, view in enumerate(views)]
+    if len({len(tensor) for tensor in tensors}) > 1:
+        shapes = ", ".join(f"view {v} is {len(t)} x {t.shape[1]}" for v, t in enumerate(tensors))
+        raise InputError(f"Views differ in length, and each needs one row per sample: {shapes}.")
+    return tensors
+
+
+def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
+    if not isinstance(view, Tensor) and not scipy.sparse.issparse(view):
+        view = _as_array(view, name)
+    if view.ndim != 2 or 0 in view.shape:
+        raise InputError(
+            f"{name} must be a non-empty (n_samples, n_features) matrix, "
+            f"but has shape {tuple(view.shape)}."
+        )
+    if "complex" in str(view.dtype):
+        raise InputError(f"{name} holds complex numbers.")
+
+    if scipy.sparse.issparse(view):
+        entries = view.tocoo()
+        indices = torch.from_numpy(np.stack([entries.row, entries.col]).astype(np.int64))
+        view = coo_matrix(indices.to(device), _from_numpy(entries.data).to(device), view.shape)
+    elif isinstance(view, np.ndarray):
+        view = _from_numpy(view)
+    tensor = view.detach().to(device)
+    if tensor.dtype != torch.float64:
+        tensor = tensor.float()
+    if tensor.layout != torch.strided:
+        tensor = tensor.to_sparse_coo().coalesce()
+    _check_finite(tensor, name)
+    return tensor
+
+
+def _as_array(view: Any, name: str) -> np.ndarray:
+    try:
+        array = np.asarray(view)
+        if np.ma.is_masked(view):
+            return np.where(view.mask, np.nan, array)
+        if array.dtype.kind in "biufc":
+            return array
+        if hasattr(view, "to_numpy"):  # pandas, whose nullable columns arrive as objects
+            array = view.to_numpy(dtype=object, na_value=np.nan)
+        return array.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"{name} is not a matrix of numbers: {error}") from error
+
+
+def _from_numpy(array: np.ndarray) -> Tensor:
+    """Share the array's memory where torch can, and copy it otherwise."""
+    dtype = np.float64 if array.itemsize > 4 else np.float32
+    shareable = array.flags.writeable and (array.flags.c_contiguous or array.flags.f_contiguous)
+    if not shareable or min(array.strides) < 0:
+        return torch.from_numpy(np.array(array, dtype=dtype))
+    return torch.from_numpy(array.astype(dtype, copy=False))
+
+
+def _check_finite(view: Tensor, name: str) -> None:
+    values = view.values() if view.is_sparse else view
+    if values.sum().isfinite():  # one pass; a sum that merely overflowed is cleared below
+        return
+    for position in (~values.isfinite()).nonzero()[:1]:
+        row, column = (view.indices()[:, position[0]] if view.is_sparse else position).tolist()
+        kind = "NaN" if values[tuple(position)].isnan() else "infinity"
+        raise InputError(f"{name} has {kind} in row {row}, column {column} (counted from 0).")

@@ -1,0 +1,1 @@
+"""Numerical building blocks: tensors in, tensors out, on any device."""

@@ -1,0 +1,68 @@
+"""Products with a row-stochastic affinity matrix Z, held dense while that is faster."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.linalg import add_to_diagonal_
+from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products
+
+# Up to this many samples, dense factorisations beat iterations on sparse products.
+DENSE_SAMPLES = {"cpu": 256, "cuda": 2048}
+
+
+class Graph:
+    """An (n, n) affinity matrix, given by its non-zeros."""
+
+    def __init__(self, indices: Tensor, weights: Tensor, n_samples: int) -> None:
+        self.n_samples = n_samples
+        self.weights = weights
+        self.is_dense = n_samples <= DENSE_SAMPLES[weights.device.type]
+        shape = (n_samples, n_samples)
+        if self.is_dense:
+            self.affinity = weights.new_zeros(shape).index_put_(tuple(indices), weights)
+        else:
+            self.affinity = coo_matrix(indices, weights, shape)
+
+    def matrix(self) -> Tensor:
+        """Z for users, in a layout that depends on its size alone: dense if small, else COO."""
+        is_small = self.n_samples <= max(DENSE_SAMPLES.values())
+        return self.affinity.to_dense() if is_small else self.affinity
+
+    @cached_property
+    def _transpose(self) -> Tensor:
+        return self.affinity.T if self.is_dense else self.affinity.t().coalesce()
+
+    @cached_property
+    def _forward(self) -> Tensor | CompressedRows:
+        return for_products(self.affinity)
+
+    @cached_property
+    def _backward(self) -> Tensor | CompressedRows:
+        return for_products(self._transpose)
+
+    @cached_property
+    def degrees(self) -> Tensor:
+        """Row sums of (Z + Zᵀ)/2, as an (n, 1) column."""
+        ones = self.weights.new_ones(self.n_samples, 1)
+        return (self._forward @ ones + self._backward @ ones) / 2
+
+    @cached_property
+    def laplacian(self) -> Tensor:
+        """L = diag(degrees) − (Z + Zᵀ)/2, dense or COO."""
+        off_diagonal = (self.affinity + self._transpose) * -0.5
+        if self.is_dense:
+            return add_to_diagonal_(off_diagonal, self.degrees[:, 0])
+        loops = torch.arange(self.n_samples, device=self.weights.device).expand(2, -1)
+        diagonal = coo_matrix(loops, self.degrees[:, 0], self.affinity.shape)
+        return off_diagonal + diagonal
+
+    def residual(self, points: Tensor) -> Tensor:
+        """(I − Z) points: what the graph fails to reconstruct."""
+        return points - self._forward @ points
+
+    def residual_gradient(self, points: Tensor) -> Tensor:
+        """(I − Z)ᵀ(I − Z) points: half the gradient of ‖points − Z points‖²."""
+        residual = self.residual(points)
+        return residual.sub_(self._backward @ residual)

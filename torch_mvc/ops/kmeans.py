@@ -1,0 +1,91 @@
+"""k-means with all restarts at once."""
+
+import math
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.blocks import row_blocks
+
+MAX_LLOYD_STEPS = 300
+# A restart ends once its centres move by this share of the data's variance.
+TOLERANCE = 1e-6
+
+
+def kmeans(
+    points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator
+) -> tuple[Tensor, Tensor]:
+    """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best.
+
+    points: (n, d). Returns labels (n,) and centres (n_clusters, d).
+    """
+    mean = points.mean(0)
+    points = points - mean  # distances come from inner products, which cancel less when centred
+    threshold = TOLERANCE * points.square().sum() / len(points)
+    centres = _plus_plus(points, n_clusters, n_init, generator)
+    moving = torch.arange(n_init, device=points.device)
+    for _ in range(MAX_LLOYD_STEPS):
+        before = centres[moving]
+        centres[moving] = after = _lloyd_step(points, before)
+        moving = moving[(after - before).square().sum((1, 2)) > threshold]
+        if not len(moving):
+            break
+    distances, labels = _assign(points, centres)
+    best = distances.sum(1, dtype=torch.float64).argmin()
+    return labels[best], centres[best] + mean
+
+
+def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:
+    """Greedy k-means++: each centre is the best of a few draws weighted by squared distance."""
+    n_samples, device = len(points), points.device
+    shape = (n_clusters, n_init, 2 + int(math.log(n_clusters)))
+    draws = torch.rand(shape, generator=generator, dtype=torch.float64, device="cpu").to(device)
+    squares = points.square().sum(1, keepdim=True)
+    ones = torch.ones_like(squares)
+    # left[i] · right[:, j] = ‖x_i − x_j‖²
+    left, right = (
+        torch.cat([-2 * points, squares, ones], 1),
+        torch.cat([points, ones, squares], 1).T,
+    )
+    restarts = torch.arange(n_init, device=device)
+
+    chosen = [(draws[0, :, 0] * n_samples).long()]
+    nearest = (left[chosen[0]] @ right).clamp_min_(0)
+    for draw in draws[1:]:
+        cumulative = nearest.cumsum(1, dtype=torch.float64)
+        trials = torch.searchsorted(cumulative, draw * cumulative[:, -1:])
+        distances = torch.minimum((left[trials] @ right).clamp_min_(0), nearest[:, None])
+        best = distances.sum(2).argmin(1)
+        chosen.append(trials[restarts, best])
+        nearest = distances[restarts, best]
+    return points[torch.stack(chosen, 1)]
+
+
+def _assign(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+    """Squared distance to, and index of, each point's nearest centre: both (restarts, n)."""
+    flat = centres.flatten(0, 1)
+    squares = flat.square().sum(1)
+    nearest = [
+        torch.addmm(squares, points[rows], flat.T, alpha=-2).unflatten(1, centres.shape[:2]).min(2)
+        for rows in row_blocks(len(points), len(flat), points.device)
+    ]
+    distances, labels = (torch.cat(parts).T for parts in zip(*nearest, strict=True))
+    return distances + points.square().sum(1), labels
+
+
+def _lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
+    """Move each centre to the mean of its points, or if it has none to a badly served point."""
+    n_restarts, n_clusters, _ = centres.shape
+    distances, labels = _assign(points, centres)
+    sums, counts = torch.zeros_like(centres), centres.new_zeros(n_restarts, n_clusters, 1)
+    for rows in row_blocks(len(points), n_restarts * n_clusters, points.device):
+        # A product with the membership matrix: atomic additions would differ from run to run.
+        members = points.new_zeros(n_restarts, n_clusters, rows.stop - rows.start)
+        members.scatter_(1, labels[:, None, rows], 1.0)
+        sums += members @ points[rows]
+        counts += members.sum(2, keepdim=True)
+    empty = counts == 0
+    if not empty.any():
+        return sums / counts
+    farthest = distances.topk(n_clusters).indices.gather(1, (empty[..., 0].cumsum(1) - 1).relu())
+    return torch.where(empty, points[farthest], sums / counts)

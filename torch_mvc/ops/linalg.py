@@ -1,0 +1,65 @@
+"""Small pieces of linear algebra that several solvers share."""
+
+from collections.abc import Callable
+
+import torch
+from torch import Tensor
+
+Operator = Callable[[Tensor], Tensor]
+"""A linear map, applied to every column of a matrix."""
+
+
+def solver_tolerance(dtype: torch.dtype) -> float:
+    """The relative residual, or duality gap, at which the inner solvers stop."""
+    return 1e-5 if dtype == torch.float32 else 1e-9
+
+
+def identity(size: int, like: Tensor) -> Tensor:
+    return torch.eye(size, dtype=like.dtype, device=like.device)
+
+
+def add_to_diagonal_(matrices: Tensor, value: Tensor | float) -> Tensor:
+    matrices.diagonal(dim1=-2, dim2=-1).add_(value)
+    return matrices
+
+
+def generic_block(shape: tuple[int, int], like: Tensor) -> Tensor:
+    """Normal draws to start an eigensolver from: the same in every call and on every device."""
+    generator = torch.Generator().manual_seed(0)
+    draws = torch.randn(shape, generator=generator, dtype=torch.float32, device="cpu")
+    return draws.to(like.device, like.dtype)
+
+
+def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
+    """Ascending eigenvalues and eigenvectors of a symmetric matrix."""
+    # In float32, cuSOLVER can fail to converge on a matrix of low rank.
+    values, vectors = torch.linalg.eigh(matrix.double() if matrix.is_cuda else matrix)
+    return values.to(matrix.dtype), vectors.to(matrix.dtype)
+
+
+def rayleigh_ritz(operator: Operator, block: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The best eigenpairs of a symmetric operator within the span of `block`'s columns.
+
+    Returns ascending values, orthonormal vectors, and the operator applied to those vectors.
+    """
+    basis = torch.linalg.qr(block).Q.contiguous()
+    image = operator(basis)
+    values, rotation = eigh(basis.T @ image)
+    return values, basis @ rotation, image @ rotation
+
+
+def conjugate_gradient(operator: Operator, rhs: Tensor, start: Tensor, reduction: float) -> Tensor:
+    """Solve operator(x) = rhs, positive definite, until the residual has fallen by `reduction`."""
+    solution = start.clone()
+    residual = rhs - operator(start)
+    direction = residual.clone()
+    energy = float(residual.square().sum())
+    goal = reduction**2 * energy
+    while energy > goal:
+        image = operator(direction)
+        step = energy / float((direction * image).sum())
+        solution.add_(direction, alpha=step)
+        residual.sub_(image, alpha=step)
+        previous, energy = energy, float(residual.square().sum())
+        direction = residual.add(direction, alpha=energy / previous)
+    return solution

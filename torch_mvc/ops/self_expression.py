@@ -1,0 +1,126 @@
+"""Every sample as a convex combination of the samples: n simplex QPs with sparse solutions."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.linalg import solver_tolerance
+from torch_mvc.ops.simplex_qp import Solution, solve_simplex_qps
+
+MIN_CANDIDATES = 64
+# Beyond this squared spread of the points, float32 cannot resolve the ridge term beside them.
+FLOAT32_SPREAD = 100
+
+
+class SelfExpression(NamedTuple):
+    graph: Graph
+    dual: Tensor  # (n, d + 1), each row's dual solution
+    gap: Tensor  # (n,), each row's duality gap over all n columns, relative to its objective
+    support: Tensor  # (n,), non-zeros in each row
+
+
+def self_expression(
+    points: Tensor, embedding: Tensor, start: SelfExpression | None = None
+) -> SelfExpression:
+    """For each i solve  min_z ‖a_i − Σ_j z_j a_j‖² + ‖z‖² + 2 Σ_j z_j ‖g_i − g_j‖²  on the simplex.
+
+    A block of rows is solved on a few candidate columns. One product then scores all columns,
+    which gives the duality gap of the whole problem; where that is too large, the best columns
+    join the candidates. Nothing caps the support, and nothing of size n × n is formed.
+
+    points: (n, d), the a_i. embedding: (n, k), the g_i. start: the solution of a nearby problem.
+    """
+    problem = _Problem(points, embedding)
+    n_samples, device = len(points), points.device
+    if start is None:
+        order = torch.arange(n_samples, device=device)
+    else:
+        order = start.support.argsort(stable=True)  # rows of like width waste little padding
+
+    dual = problem.points.new_empty(n_samples, points.shape[1] + 1)
+    gap, support = points.new_empty(n_samples), torch.empty_like(order)
+    indices, weights = [], []
+    for block in row_blocks(n_samples, max(n_samples, 2**14), device):
+        for rows, candidates, solution in problem.solve(order[block], start):
+            dual[rows], gap[rows] = solution.dual.to(dual), (solution.gap / solution.value).to(gap)
+            support[rows] = solution.weights.count_nonzero(1)
+            row, slot = solution.weights.nonzero(as_tuple=True)
+            indices.append(torch.stack([rows[row], candidates[row, slot]]))
+            weights.append(solution.weights[row, slot])
+    graph = Graph(torch.cat(indices, 1), torch.cat(weights).to(points), n_samples)
+    return SelfExpression(graph, dual, gap, support)
+
+
+class _Problem:
+    """The n problems in the form of `simplex_qp`: D_j = a_j − a_i and b_j = ‖g_j − g_i‖²."""
+
+    def __init__(self, points: Tensor, embedding: Tensor) -> None:
+        self.tolerance = solver_tolerance(points.dtype)
+        points = points - points.mean(0)  # weights that sum to 1 do not see a shift
+        if (points.square().sum(1) + embedding.square().sum(1)).max() > FLOAT32_SPREAD:
+            points, embedding = points.double(), embedding.double()
+        self.points, self.embedding = points, embedding
+        self.squares = embedding.square().sum(1, keepdim=True)
+        self.columns = torch.cat([points, embedding, self.squares], 1)
+
+    def solve(
+        self, rows: Tensor, start: SelfExpression | None
+    ) -> Iterator[tuple[Tensor, Tensor, Solution]]:
+        """Yield rows, their candidate columns and their solutions, as they are finished."""
+        n_samples = len(self.points)
+        if start is None:
+            width = min(MIN_CANDIDATES, n_samples)
+            dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
+            dual[:, -1] = 1 / width
+            scores = torch.addmm(
+                self.points.square().sum(1), self.points[rows], self.points.T, beta=-1, alpha=2
+            )  # highest for the nearest neighbours
+        else:
+            width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
+            dual = start.dual[rows].to(self.points)
+            scores = self.scores(rows, dual)
+        candidates = scores.topk(width, sorted=False).indices
+
+        while True:
+            solution = self.solve_on(rows, candidates, dual)
+            scores = self.scores(rows, solution.dual).scatter_(1, candidates, -torch.inf)
+            outside = scores.relu().norm(dim=1).square()
+            solution.gap.add_(outside)
+            unsolved = (solution.gap > self.tolerance * solution.value) & (outside > 0)
+            if not unsolved.any():
+                yield rows, candidates, solution
+                return
+            done, keep = (~unsolved).nonzero()[:, 0], unsolved.nonzero()[:, 0]
+            yield rows[done], candidates[done], Solution(*(part[done] for part in solution))
+            rows, candidates, dual = rows[keep], candidates[keep], solution.dual[keep]
+            width = min(candidates.shape[1], n_samples - candidates.shape[1])
+            candidates = torch.cat([candidates, scores[keep].topk(width, sorted=False).indices], 1)
+
+    def scores(self, rows: Tensor, dual: Tensor) -> Tensor:
+        """p = t − Dv − b over all n columns, as one product."""
+        residual, level, squares = dual[:, :-1], dual[:, -1:], self.squares[rows]
+        constant = level + (residual * self.points[rows]).sum(1, keepdim=True) - squares
+        factors = torch.cat([-residual, 2 * self.embedding[rows], -torch.ones_like(level)], 1)
+        return torch.addmm(constant, factors, self.columns.T)
+
+    def solve_on(self, rows: Tensor, candidates: Tensor, dual: Tensor) -> Solution:
+        """Solve each row's problem with all weight on its candidates."""
+        parts = []
+        for block in row_blocks(
+            len(rows), candidates.shape[1] * self.columns.shape[1], rows.device
+        ):
+            directions = _differences(self.points, rows[block], candidates[block])
+            costs = _differences(self.embedding, rows[block], candidates[block]).square_().sum(2)
+            # Half of the tolerance is left for the columns outside.
+            parts.append(solve_simplex_qps(directions, costs, dual[block], self.tolerance / 2))
+        return Solution(*map(torch.cat, zip(*parts, strict=True)))
+
+
+def _differences(points: Tensor, rows: Tensor, candidates: Tensor) -> Tensor:
+    """points[candidates[i, j]] − points[rows[i]]."""
+    gathered = points.index_select(0, candidates.flatten()).unflatten(0, candidates.shape)
+    return gathered.sub_(points[rows, None])

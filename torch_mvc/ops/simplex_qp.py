@@ -1,0 +1,188 @@
+"""A batch of small simplex QPs, solved exactly by Newton's method on their duals.
+
+Each problem, with directions D of shape (w, d) and costs b of shape (w,), is
+
+    min_z  ‖Dᵀz‖² + ‖z‖² + 2bᵀz    s.t.  z ≥ 0,  Σ z = 1.
+
+Its dual has d + 1 unknowns however large w is: a residual v and a level t. With the scores
+p = t − Dv − b, it is  min ‖v‖² − 2t + ‖p₊‖²,  and the solution is z = p₊, v = Dᵀz. The dual is
+piecewise quadratic, so Newton's method ends as soon as it has found the support of z.
+"""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.linalg import add_to_diagonal_
+
+# On a CPU, ten gradient steps cost less than one Newton step and settle most problems.
+# A GPU is bound by launches, of which Newton's method needs fewer.
+GRADIENT_STEPS = {"cpu": 10, "cuda": 0}
+MAX_NEWTON_STEPS = 200
+STEP_LENGTHS = (1.0, 0.7, 0.5, 0.3, 0.15, 0.06, 0.02, 0.004)
+
+
+class Solution(NamedTuple):
+    weights: Tensor  # (batch, w), z
+    dual: Tensor  # (batch, d + 1), v and then t
+    value: Tensor  # (batch,), the objective at z
+    gap: Tensor  # (batch,), the duality gap: the minimum is at least value − gap
+
+    def put_(self, rows: Tensor, solution: "Solution") -> None:
+        for whole, part in zip(self, solution, strict=True):
+            whole[rows] = part
+
+
+def solve_simplex_qps(
+    directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float
+) -> Solution:
+    """Solve every problem of the batch to a duality gap of `tolerance` times its value.
+
+    directions: (batch, w, d). costs: (batch, w), not negative. dual: (batch, d + 1), the start.
+    """
+    if not (n_steps := GRADIENT_STEPS[costs.device.type]):
+        return _newton(directions, costs, dual, tolerance)
+    dual, scores = _gradient_descent(directions, costs, dual, n_steps)
+    result = _certify(directions, costs, scores, dual, scores)
+    rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
+    if len(rows):
+        directions, costs, dual = _take(rows, directions, costs, dual)
+        result.put_(rows, _newton(directions, costs, dual, tolerance))
+    return result
+
+
+def _gradient_descent(
+    directions: Tensor, costs: Tensor, dual: Tensor, n_steps: int
+) -> tuple[Tensor, Tensor]:
+    """Barzilai-Borwein steps on v, with t following. Returns the dual and its scores."""
+    residual, level = dual[:, :-1], dual[:, -1:].clone()
+    length = torch.full_like(level, 0.25)
+    previous = None
+    for step in range(n_steps + 1):
+        scores = (level - costs).sub_(_combine(directions.mT, residual))
+        level += _shift_toward_simplex_(scores)
+        if step == n_steps:
+            break
+        gradient = residual - _combine(directions, _clip(scores))
+        if previous is not None:
+            change = previous - gradient
+            length *= (previous * change).sum(1, keepdim=True)
+            # The dual's curvature is at least 1, so no step needs to be longer.
+            length.div_(change.square_().sum(1, keepdim=True)).nan_to_num_().clamp_(1e-3, 1)
+        residual, previous = residual.addcmul(length, gradient, value=-1), gradient
+    return torch.cat([residual, level], 1), scores
+
+
+def _shift_toward_simplex_(scores: Tensor) -> Tensor:
+    """Add a constant to each row that brings Σ p₊ close to 1, and return it."""
+    # The largest weight is at least 1/w. From there, Newton's steps leave a score positive.
+    total = (1 / scores.shape[1] - scores.amax(1, keepdim=True)).relu_()
+    for _ in range(2):
+        positive = (scores + total).relu_()
+        total += (1 - positive.sum(1, keepdim=True)) / positive.sign_().sum(1, keepdim=True)
+    scores += total
+    return total
+
+
+def _newton(directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float) -> Solution:
+    """Newton's method with a line search. A problem leaves the batch once it is solved."""
+    lengths = costs.new_tensor(STEP_LENGTHS)
+    scores = _scores(directions, costs, dual)
+    rows = torch.arange(len(costs), device=costs.device)
+    for step in range(MAX_NEWTON_STEPS):
+        # The best score always counts, as an empty support has no Newton step.
+        support = (scores > 0) | (scores == scores.amax(1, keepdim=True))
+        signed, target = _solve_on_support(directions, costs, support)
+        target_scores = _scores(directions, costs, target)
+        solution = _certify(directions, costs, signed, target, target_scores)
+        if step == 0:
+            result = solution
+        else:
+            result.put_(rows, solution)
+
+        # Once the support repeats, what is left of the gap is rounding.
+        changed = ((target_scores > 0) != support).any(1)
+        keep = (changed & (solution.gap > tolerance * solution.value)).nonzero()[:, 0]
+        if not len(keep):
+            break
+        dual, scores = _line_search(dual, scores, target, target_scores, lengths)
+        rows, directions, costs, dual, scores = _take(keep, rows, directions, costs, dual, scores)
+    return result
+
+
+def _take(rows: Tensor, *batches: Tensor) -> tuple[Tensor, ...]:
+    if len(rows) == len(batches[0]):
+        return batches
+    return tuple(batch.index_select(0, rows) for batch in batches)
+
+
+def _combine(directions: Tensor, weights: Tensor) -> Tensor:
+    """Dᵀz for each problem."""
+    return torch.bmm(weights[:, None], directions)[:, 0]
+
+
+def _clip(signed: Tensor) -> Tensor:
+    """Drop the negative weights and scale the rest to sum to 1."""
+    weights = signed.relu()
+    return weights.div_(weights.sum(1, keepdim=True))
+
+
+def _scores(directions: Tensor, costs: Tensor, dual: Tensor) -> Tensor:
+    """p = t − Dv − b."""
+    return (dual[:, -1:] - costs).sub_(_combine(directions.mT, dual[:, :-1]))
+
+
+def _solve_on_support(directions: Tensor, costs: Tensor, support: Tensor) -> tuple[Tensor, Tensor]:
+    """The Newton point: z and its dual when z is free in sign on `support` and 0 elsewhere."""
+    batch, width, rank = directions.shape
+    size = int(support.sum(1).max())
+    # Pack each support to the left. Padding becomes a zero row, which solves to a zero weight.
+    mask, columns = support.to(costs.dtype).topk(size, sorted=False)
+    offsets = torch.arange(0, batch * width, width, device=costs.device)
+    packed = directions.flatten(0, 1).index_select(0, (columns + offsets[:, None]).flatten())
+    packed = packed.view(batch, size, rank).mul_(mask[..., None])
+
+    # (I + DDᵀ) z = t − b, solved for both terms; Σ z = 1 then gives t.
+    rhs = torch.stack([mask, costs.gather(1, columns) * mask], 1)
+    if size <= rank:
+        solved = _solve_plus_identity(packed @ packed.mT, rhs)
+    else:  # Woodbury's identity gives the smaller system
+        solved = rhs - _solve_plus_identity(packed.mT @ packed, rhs @ packed) @ packed.mT
+    totals = solved.sum(2, keepdim=True)
+    level = (1 + totals[:, 1]) / totals[:, 0]
+    signed = solved[:, 0] * level - solved[:, 1]
+    dual = torch.cat([_combine(packed, signed), level], 1)
+    return torch.zeros_like(costs).scatter_(1, columns, signed), dual
+
+
+def _solve_plus_identity(grams: Tensor, rows: Tensor) -> Tensor:
+    """rows (I + gram)⁻¹ for each problem."""
+    factor = torch.linalg.cholesky_ex(add_to_diagonal_(grams, 1).mT).L
+    half = torch.linalg.solve_triangular(factor, rows.mT, upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True).mT
+
+
+def _certify(
+    directions: Tensor, costs: Tensor, signed: Tensor, dual: Tensor, scores: Tensor
+) -> Solution:
+    """Clip the weights onto the simplex and measure them against the dual point."""
+    weights = _clip(signed)
+    residual = _combine(directions, weights)
+    value = residual.square().sum(1) + (weights * weights.add(costs, alpha=2)).sum(1)
+    # Primal plus dual objective, regrouped into terms that are not negative, so nothing cancels.
+    positive = scores.relu()
+    mismatch = (weights - positive).square_().addcmul_(weights, positive - scores, value=2)
+    gap = (residual - dual[:, :-1]).square().sum(1) + mismatch.sum(1)
+    return Solution(weights, dual, value, gap)
+
+
+def _line_search(
+    dual: Tensor, scores: Tensor, target: Tensor, target_scores: Tensor, lengths: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Go toward the Newton point by the step length with the lowest dual objective."""
+    duals = dual.lerp(target, lengths[:, None, None])
+    positive = scores.lerp(target_scores, lengths[:, None, None]).relu_()
+    values = duals[..., :-1].square().sum(2) + positive.square_().sum(2)
+    length = lengths[values.sub_(duals[..., -1], alpha=2).argmin(0), None]
+    return dual.lerp(target, length), scores.lerp(target_scores, length)

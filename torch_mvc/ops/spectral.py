@@ -1,0 +1,58 @@
+"""The lowest eigenvectors of a graph's Laplacian."""
+
+import math
+
+from torch import Tensor
+
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.linalg import Operator, eigh, generic_block, rayleigh_ritz, solver_tolerance
+from torch_mvc.ops.sparse import CompressedRows
+
+MAX_PASSES = 100
+MAX_DEGREE = 200
+# Growth of the lowest eigenvector in one pass. Much more would drown the others in float32.
+AMPLIFICATION = 1e3
+
+
+def laplacian_eigenvectors(
+    graph: Graph, count: int, start: Tensor | None = None
+) -> tuple[Tensor, Tensor]:
+    """Solve  min tr(FᵀLF)  s.t.  FᵀF = I,  for F of shape (n, count).
+
+    A dense graph is decomposed directly. A sparse one goes through Chebyshev-filtered subspace
+    iteration, which as a block method finds repeated eigenvalues (one 0 per component).
+
+    start: (n, count), a guess at F. Returns the ascending eigenvalues and F.
+    """
+    width = count + max(8, count // 2)  # spare vectors widen the gap that sets the pace
+    if graph.is_dense or width >= graph.n_samples:
+        values, vectors = eigh(graph.laplacian.to_dense())
+        return values[:count], vectors[:, :count].contiguous()
+
+    laplacian = CompressedRows(graph.laplacian).__matmul__
+    block = generic_block((graph.n_samples, width), graph.weights)
+    if start is not None:
+        block[:, :count] = start
+    ceiling = 2 * float(graph.degrees.max())  # Gershgorin's bound on the spectrum
+    tolerance = solver_tolerance(block.dtype)
+    values, vectors, _ = rayleigh_ritz(laplacian, block)
+    for _ in range(MAX_PASSES):
+        # Where the whole block shares one eigenvalue, the cut has to stay clear of it.
+        last_wanted, last = values[[count - 1, -1]].tolist()
+        cut = max(last, last_wanted + ceiling * (2 / MAX_DEGREE) ** 2)
+        block = _chebyshev_filter(laplacian, vectors, min(cut, 0.9 * ceiling), ceiling)
+        values, vectors, image = rayleigh_ritz(laplacian, block)
+        if (image - vectors * values)[:, :count].norm(dim=0).max() <= tolerance:
+            break
+    return values[:count], vectors[:, :count].contiguous()
+
+
+def _chebyshev_filter(matrix: Operator, block: Tensor, low: float, high: float) -> Tensor:
+    """Apply the polynomial of `matrix` that is within ±1 on [low, high] and grows fastest below."""
+    centre, radius = (high + low) / 2, (high - low) / 2
+    degree = math.ceil(math.acosh(AMPLIFICATION) / math.acosh(centre / radius))
+    previous, current = block, matrix(block).sub_(block, alpha=centre).div_(radius)
+    for _ in range(min(degree, MAX_DEGREE) - 1):
+        shifted = matrix(current).sub_(current, alpha=centre)
+        previous, current = current, shifted.mul_(2 / radius).sub_(previous)
+    return current

@@ -1,0 +1,4 @@
+from torch_mvc.cli import main
+
+if __name__ == "__main__":
+    main()
