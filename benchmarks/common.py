@@ -1,0 +1,59 @@
+"""What the benchmarks share: arguments, timing, scoring and the report of goals."""
+
+import argparse
+import platform
+import time
+
+import numpy as np
+import torch
+from threadpoolctl import threadpool_limits
+
+from torch_mvc.metrics import evaluate
+
+
+def main(sections, description):
+    """Run the sections named on the command line, or all. Each takes the device."""
+    parser = argparse.ArgumentParser(description=description)
+    names = {section.__name__: section for section in sections}
+    parser.add_argument("sections", nargs="*", help=f"any of {', '.join(names)}")
+    parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
+    parser.add_argument("--threads", default=1, type=int, help="CPU threads, for peers too")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(names):
+        parser.error(f"unknown section {unknown.pop()}")
+
+    torch.set_num_threads(arguments.threads)
+    hardware = torch.cuda.get_device_name() if arguments.device == "cuda" else platform.machine()
+    print(f"{hardware}, {arguments.threads} CPU thread(s), torch {torch.__version__}")
+    with threadpool_limits(arguments.threads):
+        for name in arguments.sections or names:
+            print(f"\n{name}: {names[name].__doc__}", flush=True)
+            names[name](arguments.device)
+
+
+def seconds(function, repeats=5, warm_up=True):
+    """The median wall-clock time of `function`, including any work it leaves on the GPU."""
+    times = []
+    for _ in range(warm_up + repeats):
+        start = time.perf_counter()
+        function()
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+        times.append(time.perf_counter() - start)
+    return float(np.median(times[warm_up:]))
+
+
+def mean_scores(model, data, n_seeds):
+    """Mean ACC and NMI in percent over the seeds 0, 1, ..."""
+    model.set_params(n_clusters=data.n_classes, verbose=False)
+    fits = (model.set_params(random_state=seed).fit_predict(data.views) for seed in range(n_seeds))
+    scores = [evaluate(data.labels, labels) for labels in fits]
+    return 100 * np.mean([(score["acc"], score["nmi"]) for score in scores], axis=0)
+
+
+def pair(scores):
+    return "{:5.2f} / {:5.2f}".format(*scores)
+
+
+def verdict(met):
+    return "met" if np.all(met) else "MISSED"

@@ -1,0 +1,9 @@
+# @package _global_
+# Chosen with the true labels by benchmarks/tune.py.
+tuned_on_labels: true
+method:
+  alpha: 0.5
+  beta: 0.8
+  gamma: 0.004
+  latent_dim: 100
+  diversity_weight: 1.0
