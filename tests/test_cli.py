@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from omegaconf import OmegaConf
 
-from torch_mvc import DiMCLES, InputError
+from torch_mvc import DWMVC, DiMCLES, InputError
 from torch_mvc.cli import CONF
 from torch_mvc.datasets import dataset_names, load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
@@ -111,9 +111,29 @@ def test_settings_reach_the_estimator():
     np.testing.assert_array_equal(run.labels, model.labels_)
 
 
-@pytest.mark.parametrize("path", sorted(CONF.glob("method/*.yaml")), ids=lambda path: path.stem)
-def test_method_configs_hold_the_librarys_defaults(path):
-    config = compose(f"method={path.stem}")
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        ("ib", {"view": 0}),
+        ("ib_concat", {"view": "concatenated"}),
+        ("mfib", {"view_weights": "equal"}),
+    ],
+)
+def test_special_cases_of_dwmvc(method, options):
+    (run,) = run_experiment(compose(*SMALL, f"method={method}")).runs
+    model = DWMVC(20, similarity_weight=0, random_state=0, **options)
+    assert run.objective == model.fit(make_synthetic(n_samples=100, n_features=20).views).objective_
+
+
+def test_results_are_strict_json(tmp_path):
+    run_experiment(compose(*SMALL, "method=dwmvc")).save(tmp_path)
+    record = json.loads((tmp_path / "results.json").read_text(), parse_constant=pytest.fail)
+    assert float(record["config"]["method"]["gamma"]) == np.inf
+
+
+@pytest.mark.parametrize("method", ["dimcles", "mcles", "dwmvc"])
+def test_method_configs_hold_the_librarys_defaults(method):
+    config = compose(f"method={method}")
     parameters = config["method"]
     expected = defaults(hydra.utils.get_class(parameters.pop("_target_")))
     for name in ("n_clusters", "random_state"):

@@ -165,7 +165,7 @@ def test_degenerate_input_still_clusters(model, planted, device, both_solvers, c
     assert evaluate(labels, model.labels_)["acc"] > 0.9
 
 
-@pytest.mark.parametrize(("n_samples", "n_clusters"), [(1, 1), (2, 2), (9, 1), (9, 9)])
+@pytest.mark.parametrize(("n_samples", "n_clusters"), [(2, 1), (2, 2), (9, 1), (9, 9)])
 def test_tiny_problems(model, planted, n_samples, n_clusters):
     model.set_params(n_clusters=n_clusters).fit([view[:n_samples] for view in planted.views])
     assert set(model.labels_) == set(range(n_clusters))

@@ -2,6 +2,7 @@
 
 from torch_mvc.errors import InputError
 from torch_mvc.methods.dimcles import MCLES, DiMCLES
+from torch_mvc.methods.dwmvc import DWMVC
 
 __version__ = "0.1.0"
-__all__ = ["MCLES", "DiMCLES", "InputError"]
+__all__ = ["DWMVC", "MCLES", "DiMCLES", "InputError"]

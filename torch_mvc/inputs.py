@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
-from torch_mvc.ops.sparse import coo_matrix
+from torch_mvc.ops.sparse import coo_matrix, sparse_if_faster
 
 Views = Sequence[Any]
 """One (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas."""
@@ -92,7 +92,7 @@ def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
     if tensor.layout != torch.strided:
         tensor = tensor.to_sparse_coo().coalesce()
     _check_finite(tensor, name)
-    return tensor
+    return sparse_if_faster(tensor)
 
 
 def _as_array(view: Any, name: str) -> np.ndarray:

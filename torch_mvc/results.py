@@ -75,6 +75,7 @@ class Results:
         }
         rows = "".join(f"{row},{label}\n" for row, label in enumerate(self.runs[0].labels.tolist()))
         _write_atomically(folder / "labels.csv", "sample,label\n" + rows)
+        record = json.loads(json.dumps(record), parse_constant=str)  # JSON has no infinity
         _write_atomically(folder / "results.json", json.dumps(record, indent=2) + "\n")
 
     def _device_name(self) -> str:

@@ -1,14 +1,16 @@
 """Views seen only through products with their Gram matrices XᵛXᵛᵀ."""
 
+from collections.abc import Iterator
+
 import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.linalg import eigh, generic_block, rayleigh_ritz
-from torch_mvc.ops.sparse import for_products
+from torch_mvc.ops.scaling import squared_lengths
+from torch_mvc.ops.sparse import CompressedRows, for_products
 
 STORED_GRAM_SAMPLES = 1024
-SPARSE_DENSITY = 0.05
 POWER_STEPS = 5
 
 
@@ -18,13 +20,12 @@ class Grams:
     def __init__(self, views: list[Tensor]) -> None:
         self.n_samples = len(views[0])
         self.n_features = sum(view.shape[1] for view in views)
-        self.trace = sum(_squared_norm(view) for view in views)
+        self.trace = float(sum(squared_lengths(view).double().sum() for view in views))
         self._like = views[0]
         self.stored: Tensor | None = None
         if self.n_samples <= STORED_GRAM_SAMPLES:
             self.stored = torch.stack([_gram(view) for view in views])
         else:
-            views = [_sparse_if_faster(view) for view in views]
             self._views = [for_products(view) for view in views]
         self._transposes = [for_products(view.t()) for view in views]
 
@@ -60,22 +61,23 @@ class Grams:
         return (scores * scores.gather(0, scores.abs().argmax(0, keepdim=True)).sign()).contiguous()
 
 
-def _squared_norm(view: Tensor) -> float:
-    lengths = view.values() if view.is_sparse else view.norm(dim=1)
-    return float(lengths.double().square().sum())
+def gram_blocks(view: Tensor) -> Iterator[tuple[slice, Tensor]]:
+    """Blocks of rows of XXᵀ, for a dense or COO matrix X."""
+    n_samples = len(view)
+    if not view.is_sparse:
+        for block in row_blocks(n_samples, n_samples, view.device):
+            yield block, view[block] @ view.T
+        return
+    # Leave out the empty columns, of which hashed text can have millions.
+    (rows, columns), values = view.indices(), view.values()
+    used, columns = columns.unique(return_inverse=True)
+    matrix = CompressedRows(rows, columns, values, n_samples)
+    for block in row_blocks(n_samples, max(n_samples, len(used)), view.device):
+        entries = slice(*matrix.starts[[block.start, block.stop]].tolist())
+        part = values.new_zeros(len(used) + 1, block.stop - block.start)
+        part[columns[entries], rows[entries] - block.start] = values[entries]
+        yield block, (matrix @ part).T.contiguous()
 
 
 def _gram(view: Tensor) -> Tensor:
-    if not view.is_sparse:
-        return view @ view.T
-    rows, width = for_products(view), view.shape[1]
-    blocks = row_blocks(len(view), width, view.device)
-    parts = (view.narrow_copy(0, block.start, block.stop - block.start) for block in blocks)
-    return torch.cat([rows @ part.t().to_dense() for part in parts], 1)
-
-
-def _sparse_if_faster(view: Tensor) -> Tensor:
-    """Text often arrives as a dense matrix of zeros, which only a GPU multiplies quickly."""
-    if view.is_sparse or view.is_cuda or view.count_nonzero() > SPARSE_DENSITY * view.numel():
-        return view
-    return view.to_sparse_coo()
+    return torch.cat([block for _, block in gram_blocks(view)])

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.sparse import coo_matrix
+from torch_mvc.ops.sparse import coo_matrix, group_sums
 
 # Unit rows with less total variance than this differ too little to be told apart.
 MIN_VARIANCE = 0.01
@@ -21,9 +21,25 @@ def unit_rows(view: Tensor, dtype: torch.dtype) -> Tensor:
     rows, values = view.indices()[0], view.values()
     peak = values.new_full((len(view),), tiny).scatter_reduce(0, rows, values.abs(), "amax")
     scaled = (values / peak[rows]).double()
-    length = scaled.new_zeros(len(view)).index_add(0, rows, scaled.square()).sqrt()
+    length = group_sums(rows, scaled.square(), len(view)).sqrt()
     scaled /= length.where(length > 0, 1)[rows]
     return coo_matrix(view.indices(), scaled.to(dtype), view.shape)
+
+
+def squared_lengths(view: Tensor) -> Tensor:
+    """‖x_i‖² for each row of a dense or COO matrix."""
+    if view.is_sparse:
+        return group_sums(view.indices()[0], view.values().square(), len(view))
+    return view.norm(dim=1).square()
+
+
+def total_variance(view: Tensor) -> Tensor:
+    """The variance of unit rows, summed over the columns. Rows of zeros take no part."""
+    if view.is_sparse:
+        total = group_sums(view.indices()[1], view.values(), view.shape[1])
+    else:
+        total = view.sum(0)
+    return 1 - (total / squared_lengths(view).count_nonzero().clamp_min(1)).square().sum()
 
 
 def unit_samples(view: Tensor, dtype: torch.dtype) -> Tensor:
@@ -32,9 +48,7 @@ def unit_samples(view: Tensor, dtype: torch.dtype) -> Tensor:
     Readings such as 1013 ± 5 would otherwise all become one sample. Rows of zeros take no part.
     """
     scaled = unit_rows(view, dtype)
-    n_nonzero = (scaled.values() if scaled.is_sparse else scaled.norm(dim=1)).square().sum()
-    mean = scaled.sum(0).to_dense() / n_nonzero
-    if not 1 - mean.square().sum() < MIN_VARIANCE:
+    if total_variance(scaled) >= MIN_VARIANCE:
         return scaled
     view = view.to_dense()
     nonzero = view.any(1, keepdim=True)

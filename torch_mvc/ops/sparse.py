@@ -7,6 +7,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+# Converting pays below this share of non-zeros for a dense matrix, and above it for a sparse one.
+SPARSE_SHARE, DENSE_SHARE = 0.05, 0.15
+
 
 def coo_matrix(indices: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
     """A coalesced COO matrix from (2, nnz) indices. Repeated entries add up."""
@@ -15,14 +18,31 @@ def coo_matrix(indices: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
         return torch.sparse_coo_tensor(indices, values, tuple(shape)).coalesce()
 
 
-class CompressedRows:
-    """A sparse matrix that can only multiply a dense one: `matrix @ block`."""
+def group_sums(groups: Tensor, values: Tensor, n_groups: int) -> Tensor:
+    """The sum of the values in each group, added in the same order in every run."""
+    sums = values.new_zeros(n_groups)
+    # Each of these is deterministic on one kind of device only.
+    if values.is_cuda:
+        return sums.index_put_((groups,), values, accumulate=True)
+    return sums.index_add_(0, groups, values)
 
-    def __init__(self, matrix: Tensor) -> None:
+
+class CompressedRows:
+    """A sparse matrix in CSR form, built from entries that are sorted by row."""
+
+    def __init__(self, rows: Tensor, columns: Tensor, values: Tensor, n_rows: int) -> None:
+        self.starts = torch.searchsorted(rows, torch.arange(n_rows + 1, device=rows.device))
+        self.columns, self.values = columns, values
+
+    @classmethod
+    def from_coo(cls, matrix: Tensor) -> "CompressedRows":
         matrix = matrix.coalesce()
-        rows, self.columns = matrix.indices()
-        self.starts = torch.searchsorted(rows, torch.arange(len(matrix), device=rows.device))
-        self.values = matrix.values()
+        rows, columns = matrix.indices()
+        return cls(rows, columns, matrix.values(), len(matrix))
+
+    def owners(self) -> Tensor:
+        """The row of each entry."""
+        return torch.repeat_interleave(self.starts.diff(), output_size=len(self.values))
 
     def __matmul__(self, block: Tensor) -> Tensor:
         # A weighted sum of looked-up rows is a CSR product, and torch's fastest one on a CPU.
@@ -32,9 +52,35 @@ class CompressedRows:
             self.starts,
             mode="sum",
             per_sample_weights=self.values,
+            include_last_offset=True,
         )
 
 
 def for_products(matrix: Tensor) -> Tensor | CompressedRows:
     """A dense or COO matrix in the form in which `matrix @ block` is fastest."""
-    return CompressedRows(matrix) if matrix.is_sparse else matrix
+    return CompressedRows.from_coo(matrix) if matrix.is_sparse else matrix
+
+
+def entries_for_products(
+    rows: Tensor, columns: Tensor, values: Tensor, shape: tuple[int, int]
+) -> Tensor | CompressedRows:
+    """`for_products` from distinct entries sorted by row: dense where they fill enough of it."""
+    if len(values) < DENSE_SHARE * shape[0] * shape[1]:
+        return CompressedRows(rows, columns, values, shape[0])
+    return values.new_zeros(shape).index_put_((rows, columns), values)
+
+
+def sparse_if_faster(matrix: Tensor) -> Tensor:
+    """Text often arrives as a dense matrix of zeros, which only a GPU multiplies quickly."""
+    if matrix.is_sparse or matrix.is_cuda:
+        return matrix
+    sample = matrix[:: 1 + len(matrix) // 64]
+    return matrix.to_sparse() if sample.count_nonzero() < SPARSE_SHARE * sample.numel() else matrix
+
+
+def side_by_side(matrices: list[Tensor]) -> Tensor:
+    """Join the columns of dense or COO matrices. The result is COO if any of them is."""
+    dtype = torch.float64 if any(m.dtype == torch.float64 for m in matrices) else torch.float32
+    if not any(matrix.is_sparse for matrix in matrices):
+        return torch.cat(matrices, 1)
+    return torch.cat([matrix.to(dtype).to_sparse_coo() for matrix in matrices], 1).coalesce()

@@ -29,7 +29,7 @@ def laplacian_eigenvectors(
         values, vectors = eigh(graph.laplacian.to_dense())
         return values[:count], vectors[:, :count].contiguous()
 
-    laplacian = CompressedRows(graph.laplacian).__matmul__
+    laplacian = CompressedRows.from_coo(graph.laplacian).__matmul__
     block = generic_block((graph.n_samples, width), graph.weights)
     if start is not None:
         block[:, :count] = start

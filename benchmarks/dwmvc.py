@@ -1,0 +1,132 @@
+"""Accuracy and speed of DWMVC, against the paper, sib-clustering and the project's goals."""
+
+import numpy as np
+import scipy.sparse
+import torch
+
+from benchmarks.common import SUITE, main, mean_scores, pair, seconds, verdict
+from torch_mvc import DWMVC
+from torch_mvc.datasets import Dataset, load_dataset
+from torch_mvc.inputs import as_tensors
+from torch_mvc.ops.merge_cost import merge_costs
+
+PAPER_REUTERS = 52.82, 31.99
+RESTARTS_GOAL = 56
+SPEEDUP_GOAL = 2
+H100_GOAL_SECONDS = {"reuters": 0.1, "event8": 0.2, "hmdb_shape": 2}
+
+
+def reuters(device):
+    """ACC / NMI with default parameters."""
+    data = load_dataset("reuters")
+    single = mean_scores(DWMVC(n_init=1, device=device), data, 10)
+    print(f"10 single starts  {pair(single)}  goal {pair(PAPER_REUTERS)}", end=" ")
+    print(verdict(single >= PAPER_REUTERS))
+    print(f"100 single starts {pair(mean_scores(DWMVC(n_init=1, device=device), data, 100))}")
+    best = mean_scores(DWMVC(device=device), data, 5)
+    print(
+        f"restarts, 5 seeds {pair(best)}  goal {RESTARTS_GOAL} {verdict(best[0] >= RESTARTS_GOAL)}"
+    )
+
+
+def suite(device):
+    """ACC / NMI, mean of 3 seeds: the defaults, the paper's λ, no context, a uniform prior."""
+    variants = {}, {"similarity_weight": 0.07}, {"similarity_weight": 0}, {"prior": "uniform"}
+    table = []
+    for name in SUITE:
+        data = load_dataset(name)
+        table.append([mean_scores(DWMVC(device=device, **v), data, 3) for v in variants])
+        print(f"{name:13}", *map(pair, table[-1]), sep="   ", flush=True)
+    print(f"{'mean':13}", *map(pair, np.mean(table, 0)), sep="   ")
+
+
+def blocks(device):
+    """Final objective, mean ± standard error over 20 starts: blocks, then one at a time."""
+    for name in ("msrc", "3sources", "bbcsport", "reuters"):
+        data = load_dataset(name)
+        model = DWMVC(data.n_classes, n_init=20, device=device, random_state=0, verbose=False)
+        means, errors, ended = [], [], True
+        for block_size in (None, 1):
+            model.set_params(block_size=block_size).fit(data.views)
+            means.append(np.mean(model.restart_objectives_))
+            errors.append(np.std(model.restart_objectives_, ddof=1) / 20**0.5)
+            ended &= all(model.restarts_converged_)
+        within_noise = means[0] >= means[1] - 2 * np.hypot(*errors)
+        print(
+            f"{name:10}",
+            *(f"{mean:.4f} ± {error:.4f}" for mean, error in zip(means, errors, strict=True)),
+            f"all ended: {ended}",
+            verdict(within_noise and ended),
+            sep="   ",
+            flush=True,
+        )
+
+
+def sib(device):
+    """Seconds for 10 starts run to convergence at λ = 0, on the same sparse matrix as sib."""
+    from sib import SIB  # a peer, so only this section needs it
+
+    for name in ("reuters", "event8", "bbcsport", "webkb", "ngs"):
+        data = load_dataset(name)
+        counts, k = scipy.sparse.csr_matrix(np.hstack(data.views), dtype=float), data.n_classes
+        counts = counts[counts.getnnz(1) > 0]
+        shared = {"n_init": 10, "max_iter": 100, "random_state": 0}
+        models = [
+            DWMVC(k, similarity_weight=0, prior="uniform", device=device, verbose=False, **shared),
+            *(
+                SIB(k, tol=0, n_jobs=torch.get_num_threads(), fast_log=fast, **shared)
+                for fast in (False, True)
+            ),
+        ]
+        inputs = [counts], counts, counts
+        ours, exact, fast = (
+            seconds(lambda m=model, x=x: m.fit(x), 3)
+            for model, x in zip(models, inputs, strict=True)
+        )
+        print(
+            f"{name:9} ours {ours:.2f}   sib {exact:.2f} ({exact / ours:.1f}x)"
+            f"   with fast_log {fast:.2f} ({fast / ours:.1f}x)"
+            f"   goal {SPEEDUP_GOAL}x {verdict(min(exact, fast) / ours >= SPEEDUP_GOAL)}",
+            flush=True,
+        )
+
+
+def hmdb_shape():
+    """Counts with HMDB's sizes: 6,766 samples, 2 × 1,000 words, 51 weakly separated classes."""
+    rng = np.random.default_rng(0)
+    labels = rng.integers(51, size=6766)
+    rates = (rng.gamma(20, 1 / 20, (51, 1000))[labels] * rng.gamma(1, 1, 1000) for _ in range(2))
+    return Dataset("hmdb_shape", [rng.poisson(r).astype("f4") for r in rates], ["a", "b"], labels)
+
+
+def speed(device):
+    """Seconds for a warm fit with the context term and 10 starts, from NumPy to NumPy."""
+    cases = [(load_dataset(name), 30) for name in ("reuters", "event8", "handwritten", "orl")]
+    if device == "cuda":
+        cases += [(hmdb_shape(), None), (load_dataset("synthetic", n_samples=100_000), 30)]
+    for data, n_neighbors in cases:
+        model = DWMVC(data.n_classes, n_neighbors=n_neighbors, device=device, random_state=0)
+        repeats = 3 if device == "cuda" and data.n_samples < 10_000 else 1
+        time = seconds(lambda m=model, d=data: m.fit(d.views), repeats)
+        line = f"{data.name:12} n = {data.n_samples:6}  {time:7.3f} s  {model.n_iter_} sweeps"
+        if device == "cuda" and (goal := H100_GOAL_SECONDS.get(data.name)):
+            line += f"   H100 goal {goal} s {verdict(time <= goal)}"
+        print(line, flush=True)
+
+
+def kernel(device):
+    """One sweep's merge costs for 10 starts: HMDB's shape on a GPU, event8 on a CPU."""
+    data, n_neighbors = (hmdb_shape(), None) if device == "cuda" else (load_dataset("event8"), 30)
+    views = as_tensors(data.views, torch.device(device))
+    problem = DWMVC(n_neighbors=n_neighbors)._problem(views, torch.float32)
+    (block,) = problem.blocks(data.n_samples, torch.float32)
+    width = 8 * -(-10 * data.n_classes // 8)
+    own = (torch.rand(data.n_samples, width, device=device) < 1 / data.n_classes).float()
+    sums, weights = (problem.transposed @ own.double()).float(), problem.weights.float()
+    time = seconds(lambda: merge_costs(block.rows, sums, weights, own))
+    terms = len(block.rows.values) * width
+    print(f"{terms:.2e} terms in {1000 * time:.1f} ms: {terms / time:.2e} per second")
+
+
+if __name__ == "__main__":
+    main([reuters, suite, blocks, sib, speed, kernel], __doc__)

@@ -1,0 +1,12 @@
+_target_: torch_mvc.DWMVC
+similarity_weight: 0.5
+gamma: .inf
+prior: mass
+n_neighbors: 30  # null: the dense similarity of the paper
+sigma: null
+view_weights: information
+view: null
+block_size: null
+n_init: 10
+init: null
+max_iter: 300

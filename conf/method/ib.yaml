@@ -1,0 +1,7 @@
+# Sequential information bottleneck on one view.
+defaults:
+  - dwmvc
+  - _self_
+
+similarity_weight: 0
+view: 0

@@ -1,0 +1,104 @@
+"""The three forms of the merge cost, against high-precision arithmetic and each other."""
+
+import importlib
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import xlogy
+
+from tests.helpers import seeds, to_numpy
+from torch_mvc.ops import merge_cost
+from torch_mvc.ops.sparse import CompressedRows
+
+INTERPRETED = os.environ.get("TRITON_INTERPRET") == "1"
+
+
+@pytest.fixture(params=["torch", "numba", "triton"])
+def form(request, device):
+    if request.param == "torch":
+        return merge_cost.torch_merge_costs
+    if request.param == "numba" and device.type == "cuda":
+        pytest.skip("the Numba kernel is for the CPU")
+    if request.param == "triton":
+        pytest.importorskip("triton")
+        if device.type == "cpu" and not INTERPRETED:
+            pytest.skip("on the CPU, test_triton_kernel_in_the_interpreter runs this")
+    module = importlib.import_module(f"torch_mvc.ops.merge_cost_{request.param}")
+    return getattr(module, f"{request.param}_merge_costs")
+
+
+def run(form, device, x, sums, weights, own):
+    x, *rest = (
+        torch.tensor(a, dtype=torch.float32, device=device) for a in (x, sums, weights, own)
+    )
+    return to_numpy(form(CompressedRows.from_coo(x.to_sparse()), *rest))
+
+
+def by_definition(x, sums, weights, own):
+    x = x[:, :, None]
+    s = (sums - x * own[:, None]).clip(0)
+    return np.einsum("j,ijt->it", weights, xlogy(x, x) + xlogy(s, s) - xlogy(s + x, s + x))
+
+
+@given(seeds, st.integers(1, 9), st.integers(1, 100), st.sampled_from([8, 24, 72]), st.floats(0, 1))
+def test_costs_match_the_definition(form, device, seed, n, n_columns, n_clusters, density):
+    rng = np.random.default_rng(seed)
+
+    def masses(*shape):
+        return rng.integers(1, 2**10, shape) * (rng.random(shape) < density) / 2**20
+
+    x, own = masses(n, n_columns), rng.random((n, n_clusters)) < 0.2
+    sums = masses(n_columns, n_clusters) * 2.0 ** rng.integers(8, size=n_clusters) + x.T @ own
+    weights = rng.normal(size=n_columns)
+    errors = np.abs(run(form, device, x, sums, weights, own) - by_definition(x, sums, weights, own))
+    assert (errors <= 3e-6 * (x @ np.abs(weights))[:, None] + 1e-18).all()
+
+
+def test_float32_with_clusters_of_100_000_samples(form, device):
+    rng = np.random.default_rng(0)
+    profiles = rng.dirichlet(np.full(200, 20), size=8)
+    labels = np.arange(40) % 8
+    x = np.array([rng.multinomial(300, profiles[t]) for t in labels]) / (300 * 800_000)
+    sums = profiles.T / 8
+    # The last column holds the totals, whose cost nearly cancels that of the others.
+    x, sums = np.column_stack([x, x.sum(1)]), np.vstack([sums, sums.sum(0)])
+    problem = x, sums, np.r_[np.ones(200), -1], np.eye(8)[labels]
+    costs, expected = run(form, device, *problem), by_definition(*problem)
+    np.testing.assert_allclose(costs, expected, rtol=1e-4)
+    np.testing.assert_array_equal(costs.argmin(1), expected.argmin(1))
+
+
+def test_threads_share_the_rows_of_a_large_block(form, device, monkeypatch):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+    rng = np.random.default_rng(0)
+    problem = rng.random((50, 900)), 9 * rng.random((900, 80)), np.ones(900), np.zeros((50, 80))
+    np.testing.assert_allclose(run(form, device, *problem), by_definition(*problem), rtol=1e-5)
+
+
+def test_triton_kernel_in_the_interpreter():
+    pytest.importorskip("triton")
+    # Triton reads the switch when it is imported, hence a process of its own.
+    command = [sys.executable, "-m", "pytest", __file__, "-q", "-k", "triton-cpu"]
+    result = subprocess.run(
+        command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True
+    )
+    assert b"3 passed" in result.stdout, result.stdout.decode()
+
+
+def test_triton_kernel_compiles_for_hopper():
+    triton = pytest.importorskip("triton")
+    from torch_mvc.ops.merge_cost_triton import TILE, accumulate
+
+    types = ["*i64"] * 2 + ["*fp32"] * 5 + ["i32"] + ["constexpr"] * 3
+    signature = dict(zip(accumulate.arg_names, types, strict=True))
+    constants = dict(zip(accumulate.arg_names[-3:], (*TILE, True), strict=True))
+    source = triton.compiler.ASTSource(accumulate, signature, constants)
+    kernel = triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", 90, 32))
+    assert "lg2.approx" in kernel.asm["ptx"]
+    assert kernel.asm["cubin"]

@@ -1,0 +1,220 @@
+"""DWMVC: dual-weighted multi-view clustering by the information bottleneck.
+
+Hu, Lou, Wang, Yan and Ye, "Dual-weighted multi-view clustering", Chinese Journal of Computers
+43(9), 2020. Each view gives a content distribution p(X, Yᵛ) and a context distribution p(X, X̂ᵛ),
+and eq. (11) asks for the hard partition T that maximises
+
+    Σ_v a_v I(T; Yᵛ) + λ Σ_v b_v I(T; X̂ᵛ) − γ⁻¹(1 + λ) I(T; X).
+
+docs/dwmvc.md lists the choices that the paper leaves open.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import InputError, check_choice, check_integer, check_number
+from torch_mvc.inputs import RandomState
+from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.ops.bottleneck import Bottleneck
+from torch_mvc.ops.draw_and_merge import draw_and_merge
+from torch_mvc.ops.information import Joint, as_counts
+from torch_mvc.ops.scaling import unit_samples
+from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
+from torch_mvc.ops.sparse import side_by_side
+
+# A dense similarity takes about 150 bytes an entry at the peak of a fit.
+MAX_DENSE_ENTRIES = 2 * 10**8
+# Mutual information below this many nats is rounding: the view is constant.
+NO_INFORMATION = 1e-12
+
+
+def content(view: Tensor, uniform: bool) -> Joint:
+    """p(X, Yᵛ), eq. (6): the view's counts over their total."""
+    return Joint(as_counts(view), uniform)
+
+
+def context(
+    view: Tensor, sigma: float | None, n_neighbors: int | None, uniform: bool, dtype: torch.dtype
+) -> Joint:
+    """p(X, X̂ᵛ), eq. (7): Gaussian similarities of unit-length samples over their total."""
+    points = unit_samples(view, dtype)
+    if n_neighbors is None:
+        return Joint(dense_similarity(points, sigma), uniform)
+    return Joint(neighbour_similarity(points, sigma, n_neighbors), uniform)
+
+
+def information_weights(joints: list[Joint]) -> np.ndarray:
+    """a_v or b_v, eqs. (9) and (10): each view's share of the mutual information."""
+    information = torch.stack([joint.mutual_information() for joint in joints]).cpu().numpy()
+    information[information < NO_INFORMATION] = 0
+    return information / (information.sum() or 1)
+
+
+def sample_prior(joints: list[Joint], weights: list[float], uniform: bool) -> Tensor:
+    """The one p(x) that I(T; X) needs: uniform, or the weighted mean of the distributions' own."""
+    marginals = torch.stack([joint.marginal for joint in joints])
+    mean = marginals.new_tensor(weights) @ marginals
+    return torch.full_like(mean, 1 / len(mean)) if uniform else mean / sum(weights)
+
+
+def default_block_size(problem: Bottleneck) -> int:
+    """4 to 16 blocks: more of them save sweeps, but each has a fixed cost to earn back."""
+    n_blocks = min(max(len(problem.values) // 2**17, 4), 16)
+    return math.ceil(problem.n_samples / n_blocks)
+
+
+class DWMVC(MultiViewClusterer):
+    """Dual-weighted multi-view clustering, for counts, histograms and other features.
+
+    Parameters
+    ----------
+    n_clusters : number of clusters, k.
+    similarity_weight : λ, weight of the context term. At 0 no similarity is built.
+    gamma : γ. A finite value rewards a low entropy of the cluster sizes.
+    prior : p(x) in each distribution: "mass", in proportion to the sample's total, or "uniform".
+    n_neighbors : nearest samples that the similarity keeps. None is the paper's dense matrix.
+    sigma : σ of the similarity between unit-length samples. None takes it from the data.
+    view_weights : "information" for eqs. (9) and (10), "equal", or one number per view.
+    view : None uses each view, an index only that one, and "concatenated" all as a single view.
+    block_size : samples drawn at a time. 1 is the paper's loop; None takes n/4 to n/16.
+    n_init : restarts, which run together. The one with the best objective is kept.
+    init : (n,) labels for the first restart to start from. The others start at random.
+    max_iter : most sweeps over the samples.
+    device : "auto", "cpu", "cuda" or "cuda:N".
+    dtype : "float32", or "float64", which has no fused kernel and is several times slower.
+    random_state : seed of the random starts. None takes a fresh one.
+    verbose : show a progress bar on a terminal during long fits.
+
+    Attributes
+    ----------
+    labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
+    content_weights_, context_weights_ : NumPy arrays of a_v and b_v, one per view that is used.
+        The b_v are 0 when λ is.
+    objective_ : eq. (11), in nats, after each sweep of the restart that was kept.
+    n_iter_, converged_ : that restart's sweeps, and whether no single move can improve it.
+    restart_objectives_, restarts_converged_ : each restart's final objective, and whether it ended.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        similarity_weight: float = 0.5,
+        gamma: float = math.inf,
+        prior: str = "mass",
+        n_neighbors: int | None = 30,
+        sigma: float | None = None,
+        view_weights: str | Sequence[float] = "information",
+        view: int | str | None = None,
+        block_size: int | None = None,
+        n_init: int = 10,
+        init: Any = None,
+        max_iter: int = 300,
+        device: str | torch.device = "auto",
+        dtype: str | torch.dtype = "float32",
+        random_state: RandomState = None,
+        verbose: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.similarity_weight = similarity_weight
+        self.gamma = gamma
+        self.prior = prior
+        self.n_neighbors = n_neighbors
+        self.sigma = sigma
+        self.view_weights = view_weights
+        self.view = view
+        self.block_size = block_size
+        self.n_init = n_init
+        self.init = init
+        self.max_iter = max_iter
+        self.device = device
+        self.dtype = dtype
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        check_number("similarity_weight", self.similarity_weight)
+        check_choice("prior", self.prior, "mass", "uniform")
+        check_integer("n_init", self.n_init)
+        if self.gamma != math.inf:
+            check_number("gamma", self.gamma, positive=True)
+        if self.sigma is not None:
+            check_number("sigma", self.sigma, positive=True)
+        for name in ("n_neighbors", "block_size"):
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name))
+
+    def _fit(self, views: list[Tensor], dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        views = self._select(views)
+        starts = self._starts(len(views[0]), generator).to(views[0].device)
+        problem = self._problem(views, dtype)
+        block_size = min(self.block_size or default_block_size(problem), problem.n_samples)
+        restarts = draw_and_merge(
+            problem, starts, self.n_clusters, block_size, dtype, self._iterations()
+        )
+        best = max(restarts, key=lambda restart: restart.objective)
+        self.objective_, self.converged_ = best.history, best.converged
+        self.restart_objectives_ = [restart.objective for restart in restarts]
+        self.restarts_converged_ = [restart.converged for restart in restarts]
+        return best.labels
+
+    def _problem(self, views: list[Tensor], dtype: torch.dtype) -> Bottleneck:
+        """Eq. (11) for these views. Sets both kinds of weight."""
+        lam, uniform = self.similarity_weight, self.prior == "uniform"
+        entries = len(views) * len(views[0]) ** 2
+        if lam and self.n_neighbors is None and entries > MAX_DENSE_ENTRIES:
+            raise InputError(
+                f"Dense similarities would have {entries:,} entries, past the limit of "
+                f"{MAX_DENSE_ENTRIES:,}. Set n_neighbors, for example to 30."
+            )
+        joints = [content(view, uniform) for view in views]
+        self.content_weights_, self.context_weights_ = self._weights(joints), np.zeros(len(views))
+        weights = self.content_weights_.tolist()
+        if lam:
+            contexts = [context(v, self.sigma, self.n_neighbors, uniform, dtype) for v in views]
+            self.context_weights_ = self._weights(contexts)
+            joints, weights = joints + contexts, weights + (lam * self.context_weights_).tolist()
+        if not any(weight and len(j.values) for j, weight in zip(joints, weights, strict=True)):
+            raise InputError(
+                "There is nothing to cluster: each view is all zeros, or has proportional rows."
+            )
+        prior = sample_prior(joints, weights, uniform)
+        return Bottleneck(joints, weights, (1 + lam) / self.gamma, prior)
+
+    def _weights(self, joints: list[Joint]) -> np.ndarray:
+        given = self.view_weights
+        if isinstance(given, str):
+            check_choice("view_weights", given, "information", "equal")
+            if given == "information":
+                return information_weights(joints)
+            given = [1] * len(joints)
+        if np.shape(given) != (len(joints),):
+            raise InputError(
+                f"view_weights needs {len(joints)} numbers, one per view, not {given}."
+            )
+        for weight in given:
+            check_number("Each of view_weights", weight)
+        check_number("The sum of view_weights", sum(given), positive=True)
+        return np.divide(given, sum(given))
+
+    def _select(self, views: list[Tensor]) -> list[Tensor]:
+        check_choice("view", self.view, None, "concatenated", *range(len(views)))
+        if self.view == "concatenated":
+            return [side_by_side(views)]
+        return views if self.view is None else [views[int(self.view)]]
+
+    def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
+        """(n, n_init) random partitions into clusters of equal size, the first from `init`."""
+        k = self.n_clusters
+        draws = [torch.randperm(n_samples, generator=generator) % k for _ in range(self.n_init)]
+        if self.init is not None:
+            init = np.asarray(self.init.cpu() if isinstance(self.init, Tensor) else self.init)
+            if init.shape != (n_samples,) or not np.array_equal(np.unique(init), np.arange(k)):
+                raise InputError(f"init must give {n_samples} labels that use all of 0 to {k - 1}.")
+            draws[0] = torch.from_numpy(init.astype(np.int64))
+        return torch.stack(draws, 1)

@@ -1,0 +1,117 @@
+"""Sequential information bottleneck, for a block of samples and all restarts at once."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.bottleneck import Block, Bottleneck
+from torch_mvc.ops.merge_cost import LANES, merge_costs
+
+
+@dataclass
+class Restart:
+    """One run from one start.
+
+    Moves that are each good can be bad together. So a sweep that does not raise the objective is
+    undone, and the run's quota of moves per block is halved. A quota of one is the sequential
+    algorithm, which cannot fail. Every sweep that succeeds doubles the quota again.
+    """
+
+    labels: Tensor
+    objective: float
+    quota: int
+    history: list[float] = field(default_factory=list)  # the objective after each sweep
+    converged: bool = False
+
+    def accept(self, labels: Tensor, objective: float, n_moves: int, n_blocks: int) -> bool:
+        """Take the outcome of a sweep if it is better, and say whether it was."""
+        improved = n_moves > 0 and objective > self.objective
+        if improved:
+            self.labels, self.objective = labels, objective
+            self.quota = min(2 * self.quota, len(labels))
+        elif n_moves and self.quota > 1:
+            self.quota = max(1, min(n_moves // n_blocks, self.quota) // 2)
+        else:  # no move, or only such as rounding made look good
+            self.converged = True
+        self.history.append(self.objective)
+        return improved
+
+
+def draw_and_merge(
+    problem: Bottleneck,
+    starts: Tensor,
+    n_clusters: int,
+    block_size: int,
+    dtype: torch.dtype,
+    sweeps: Iterable[int],
+) -> list[Restart]:
+    """Sweep over the samples until no single move improves any restart, or `sweeps` runs out.
+
+    starts: (n, restarts) labels that leave no cluster empty.
+    """
+    blocks, weights = problem.blocks(block_size, dtype), problem.weights.to(dtype)
+    sums = problem.cluster_sums(starts, n_clusters)
+    objectives = problem.objective(sums).tolist()
+    restarts = [Restart(*pair, block_size) for pair in zip(starts.T, objectives, strict=True)]
+
+    active = restarts
+    for _ in sweeps:
+        labels, quotas = torch.stack([r.labels for r in active], 1), [r.quota for r in active]
+        quota = labels.new_tensor(quotas) if min(quotas) < block_size else None
+        trial = sweep(blocks, weights, labels, sums, quota)
+        # Summing afresh in float64 makes the comparison exact, and no rounding builds up.
+        trial_sums = problem.cluster_sums(trial, n_clusters)
+        outcomes = torch.stack(
+            [problem.objective(trial_sums), (trial != labels).sum(0)], 1
+        ).tolist()
+        for slot, (restart, (objective, n_moves)) in enumerate(zip(active, outcomes, strict=True)):
+            if not restart.accept(trial[:, slot], objective, int(n_moves), len(blocks)):
+                trial_sums[:, slot] = sums[:, slot]
+
+        going = [slot for slot, restart in enumerate(active) if not restart.converged]
+        if not going:
+            break
+        sums = trial_sums if len(going) == len(active) else trial_sums[:, going]
+        active = [active[slot] for slot in going]
+    return restarts
+
+
+def sweep(
+    blocks: list[Block], weights: Tensor, labels: Tensor, sums: Tensor, quota: Tensor | None
+) -> Tensor:
+    """Draw each block in turn and merge its samples where it costs least, eqs. (16) and (17).
+
+    labels: (n, restarts). sums: (columns, restarts, k). quota: (restarts,) most moves per block.
+    Returns the new labels.
+    """
+    # Number the clusters of all restarts in one row, padded as the kernels need it.
+    n_columns, n_restarts, n_clusters = sums.shape
+    total = n_restarts * n_clusters
+    table = weights.new_zeros(n_columns, total + -total % LANES)
+    table[:, :total] = sums.flatten(1)
+    offsets = torch.arange(0, total, n_clusters, device=labels.device)
+    clusters = labels + offsets
+    members = table.new_zeros(len(labels), table.shape[1]).scatter_(1, clusters, 1)
+    sizes = members.sum(0)
+
+    for block in blocks:
+        own, is_own = clusters[block.samples], members[block.samples]
+        costs = merge_costs(block.rows, table, weights, is_own)
+        lowest, target = costs[:, :total].unflatten(1, (n_restarts, n_clusters)).min(2)
+        gains = costs.gather(1, own) - lowest
+        moving = gains > block.threshold
+        # Of samples that would empty their cluster, the last one stays.
+        leaving = torch.zeros_like(costs).scatter_(1, own, moving.to(costs))
+        moving &= (leaving.cumsum(0) < sizes).gather(1, own)
+        if quota is not None:
+            moving &= (gains * moving).argsort(dim=0, descending=True, stable=True).argsort(
+                0
+            ) < quota
+
+        torch.where(moving, target + offsets, own, out=own)
+        change = torch.zeros_like(costs).scatter_(1, own, 1).sub_(is_own)
+        sizes += change.sum(0)
+        table.index_add_(0, block.touched, block.transposed @ change)
+    return clusters - offsets

@@ -1,0 +1,53 @@
+"""Gaussian similarities exp(−‖x_i − x_j‖² / 2σ²) between unit-length samples.
+
+A row of zeros is similar to nothing. Both forms return an (n, n) COO matrix.
+"""
+
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.gram import gram_blocks
+from torch_mvc.ops.scaling import squared_lengths, total_variance
+from torch_mvc.ops.sparse import coo_matrix
+
+# Squared distances that differ by less than this are equal but for rounding.
+TIE = 1e-5
+SCALE_NEIGHBOUR = 7
+
+
+def dense_similarity(view: Tensor, sigma: float | None) -> Tensor:
+    """Between all pairs. By default σ² is a twentieth of the mean squared distance."""
+    variance = max(float(total_variance(view)) / 10, TIE) if sigma is None else sigma**2
+    distances = torch.cat(list(_squared_distances(view, itself=0)))
+    return distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_().to_sparse_coo()
+
+
+def neighbour_similarity(view: Tensor, sigma: float | None, n_neighbors: int) -> Tensor:
+    """From each sample to its nearest others. By default its σ is half its distance to the 7th.
+
+    Samples that tie for the last place are all left out, so the order of the rows has no say.
+    """
+    n_samples = len(view)
+    count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
+    blocks = _squared_distances(view, itself=torch.inf)
+    nearest = [block.topk(count, largest=False) for block in blocks]
+    distances, columns = map(torch.cat, zip(*nearest, strict=True))
+
+    kept = distances < distances[:, min(n_neighbors, count - 1), None] - TIE
+    scale = distances[:, :SCALE_NEIGHBOUR].nan_to_num(posinf=0).amax(1, keepdim=True)
+    variance = (scale / 4).clamp_min(TIE) if sigma is None else sigma**2
+    values = (distances / (-2 * variance)).exp_()
+    rows, slots = (kept & (values > 0)).nonzero(as_tuple=True)
+    indices = torch.stack([rows, columns[rows, slots]])
+    return coo_matrix(indices, values[rows, slots], (n_samples, n_samples))
+
+
+def _squared_distances(view: Tensor, itself: float) -> Iterator[Tensor]:
+    """Blocks of rows of ‖x_i − x_j‖², with `itself` on the diagonal and ∞ for rows of zeros."""
+    absent = torch.where(squared_lengths(view) > 0, 0, torch.inf).to(view.dtype)
+    for rows, products in gram_blocks(view):
+        block = products.mul_(-2).add_(2).relu_()
+        block.diagonal(rows.start).fill_(itself)
+        yield block.add_(absent).add_(absent[rows, None])
