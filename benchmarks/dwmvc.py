@@ -122,7 +122,7 @@ def kernel(device):
     (block,) = problem.blocks(data.n_samples, torch.float32)
     width = 8 * -(-10 * data.n_classes // 8)
     own = (torch.rand(data.n_samples, width, device=device) < 1 / data.n_classes).float()
-    sums, weights = (problem.transposed @ own.double()).float(), problem.weights.float()
+    sums, weights = block.transposed @ own, problem.weights.float()
     time = seconds(lambda: merge_costs(block.rows, sums, weights, own))
     terms = len(block.rows.values) * width
     print(f"{terms:.2e} terms in {1000 * time:.1f} ms: {terms / time:.2e} per second")

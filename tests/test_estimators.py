@@ -36,6 +36,11 @@ def read_only(array):
     return array
 
 
+def coo_with_repeats(array):
+    rows, columns = np.tile(np.indices(array.shape).reshape(2, -1), 2)[:, ::-1]
+    return scipy.sparse.coo_array((array[rows, columns] / 2, (rows, columns)), array.shape)
+
+
 CONTAINERS = {
     "float64": lambda a: a.astype(np.float64),
     "int16": lambda a: a.astype(np.int16),
@@ -48,6 +53,7 @@ CONTAINERS = {
     "nullable pandas": lambda a: pd.DataFrame(a).astype("Int64"),
     "csr": scipy.sparse.csr_matrix,
     "csc": scipy.sparse.csc_array,
+    "coo with repeats": coo_with_repeats,
     "lil": scipy.sparse.lil_array,
     "half tensor": lambda a: torch.tensor(a).half(),
     "tensor with gradients": lambda a: torch.tensor(a, requires_grad=True),

@@ -81,9 +81,10 @@ def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
         raise InputError(f"{name} holds complex numbers.")
 
     if scipy.sparse.issparse(view):
-        entries = view.tocoo()
-        indices = torch.from_numpy(np.stack([entries.row, entries.col]).astype(np.int64))
-        view = coo_matrix(indices.to(device), _from_numpy(entries.data).to(device), view.shape)
+        entries = view.tocsr().astype(float)  # a copy, which the next line may reorder
+        entries.sum_duplicates()
+        indices = torch.from_numpy(np.stack(entries.tocoo().coords).astype(np.int64))
+        view = coo_matrix(indices, torch.from_numpy(entries.data), view.shape, is_coalesced=True)
     elif isinstance(view, np.ndarray):
         view = _from_numpy(view)
     tensor = view.detach().to(device)

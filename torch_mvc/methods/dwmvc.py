@@ -211,7 +211,10 @@ class DWMVC(MultiViewClusterer):
     def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
         """(n, n_init) random partitions into clusters of equal size, the first from `init`."""
         k = self.n_clusters
-        draws = [torch.randperm(n_samples, generator=generator) % k for _ in range(self.n_init)]
+        draws = [
+            torch.randperm(n_samples, generator=generator, device="cpu") % k
+            for _ in range(self.n_init)
+        ]
         if self.init is not None:
             init = np.asarray(self.init.cpu() if isinstance(self.init, Tensor) else self.init)
             if init.shape != (n_samples,) or not np.array_equal(np.unique(init), np.arange(k)):

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.information import Joint, phi
-from torch_mvc.ops.sparse import CompressedRows, entries_for_products
+from torch_mvc.ops.sparse import CompressedRows, entries_for_products, group_sums
 
 
 class Block(NamedTuple):
@@ -48,14 +48,28 @@ class Bottleneck:
         self.rows, self.values = torch.cat(rows)[order], torch.cat(values)[order]
         part_of = torch.bucketize(used, used.new_tensor(widths).cumsum(0), right=True)
         self.weights = prior.new_tensor(signed)[part_of]
-        shape = len(used), self.n_samples
-        self.transposed = entries_for_products(self.columns, self.rows, self.values, shape)
-        self.baseline = self.weights @ phi(self.transposed @ prior.new_ones(self.n_samples, 1))
+        self.baseline = self.weights @ phi(group_sums(self.columns, self.values, len(used)))
 
     def cluster_sums(self, labels: Tensor, n_clusters: int) -> Tensor:
         """(n, restarts) labels -> (columns, restarts, k) sums, in float64."""
-        members = self.values.new_zeros(*labels.shape, n_clusters).scatter_(2, labels[..., None], 1)
-        return (self.transposed @ members.flatten(1)).unflatten(1, members.shape[1:])
+        return self._sums(self.rows, slice(None), self._members(labels, n_clusters))
+
+    def change_of_sums(self, before: Tensor, after: Tensor, n_clusters: int) -> Tensor:
+        """What going from one labelling to another adds to the sums. Reads only the moved rows."""
+        moved = (before != after).any(1)
+        samples, entries = moved.nonzero()[:, 0], moved[self.rows].nonzero()[:, 0]
+        change = self._members(after[samples], n_clusters)
+        change -= self._members(before[samples], n_clusters)
+        return self._sums((moved.cumsum(0) - 1)[self.rows[entries]], entries, change)
+
+    def _members(self, labels: Tensor, n_clusters: int) -> Tensor:
+        return self.values.new_zeros(*labels.shape, n_clusters).scatter_(2, labels[..., None], 1)
+
+    def _sums(self, rows: Tensor, entries: Tensor | slice, members: Tensor) -> Tensor:
+        """Add up `entries`, each into the clusters that its row of `members` names."""
+        shape = len(self.weights), len(members)
+        matrix = entries_for_products(self.columns[entries], rows, self.values[entries], shape)
+        return (matrix @ members.flatten(1)).unflatten(1, members.shape[1:])
 
     def objective(self, sums: Tensor) -> Tensor:
         """The objective of each restart, in nats."""

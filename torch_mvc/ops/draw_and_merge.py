@@ -61,8 +61,8 @@ def draw_and_merge(
         labels, quotas = torch.stack([r.labels for r in active], 1), [r.quota for r in active]
         quota = labels.new_tensor(quotas) if min(quotas) < block_size else None
         trial = sweep(blocks, weights, labels, sums, quota)
-        # Summing afresh in float64 makes the comparison exact, and no rounding builds up.
-        trial_sums = problem.cluster_sums(trial, n_clusters)
+        # The sweep's own sums are in `dtype`. These float64 ones judge it.
+        trial_sums = problem.change_of_sums(labels, trial, n_clusters).add_(sums)
         outcomes = torch.stack(
             [problem.objective(trial_sums), (trial != labels).sum(0)], 1
         ).tolist()

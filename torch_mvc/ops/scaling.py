@@ -23,7 +23,7 @@ def unit_rows(view: Tensor, dtype: torch.dtype) -> Tensor:
     scaled = (values / peak[rows]).double()
     length = group_sums(rows, scaled.square(), len(view)).sqrt()
     scaled /= length.where(length > 0, 1)[rows]
-    return coo_matrix(view.indices(), scaled.to(dtype), view.shape)
+    return coo_matrix(view.indices(), scaled.to(dtype), view.shape, is_coalesced=True)
 
 
 def squared_lengths(view: Tensor) -> Tensor:

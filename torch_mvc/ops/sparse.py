@@ -8,14 +8,20 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 # Converting pays below this share of non-zeros for a dense matrix, and above it for a sparse one.
-SPARSE_SHARE, DENSE_SHARE = 0.05, 0.15
+SPARSE_SHARE, DENSE_SHARE = 0.05, 0.4
 
 
-def coo_matrix(indices: Tensor, values: Tensor, shape: Sequence[int]) -> Tensor:
-    """A coalesced COO matrix from (2, nnz) indices. Repeated entries add up."""
+def coo_matrix(
+    indices: Tensor, values: Tensor, shape: Sequence[int], is_coalesced: bool = False
+) -> Tensor:
+    """A coalesced COO matrix from (2, nnz) indices. Repeated entries add up.
+
+    is_coalesced: the entries are distinct and in row-major order already, which saves a sort.
+    """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse invariant checks")
-        return torch.sparse_coo_tensor(indices, values, tuple(shape)).coalesce()
+        matrix = torch.sparse_coo_tensor(indices, values, tuple(shape), is_coalesced=is_coalesced)
+    return matrix.coalesce()
 
 
 def group_sums(groups: Tensor, values: Tensor, n_groups: int) -> Tensor:
