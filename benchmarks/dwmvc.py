@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse
+import scipy.stats
 import torch
 
 from benchmarks.common import SUITE, main, mean_scores, pair, seconds, verdict
@@ -41,25 +42,27 @@ def suite(device):
 
 
 def blocks(device):
-    """Final objective, mean ± standard error over 20 starts: blocks, then one at a time."""
+    """Final objective from the same starts, mean ± standard error: blocks, then one at a time."""
     for name in ("msrc", "3sources", "bbcsport", "reuters"):
         data = load_dataset(name)
-        model = DWMVC(data.n_classes, n_init=20, device=device, random_state=0, verbose=False)
-        means, errors, ended = [], [], True
+        model = DWMVC(data.n_classes, n_init=100, device=device, random_state=0, verbose=False)
+        objectives, ended = [], True
         for block_size in (None, 1):
-            model.set_params(block_size=block_size).fit(data.views)
-            means.append(np.mean(model.restart_objectives_))
-            errors.append(np.std(model.restart_objectives_, ddof=1) / 20**0.5)
+            objectives.append(
+                model.set_params(block_size=block_size).fit(data.views).restart_objectives_
+            )
             ended &= all(model.restarts_converged_)
-        within_noise = means[0] >= means[1] - 2 * np.hypot(*errors)
-        print(
-            f"{name:10}",
-            *(f"{mean:.4f} ± {error:.4f}" for mean, error in zip(means, errors, strict=True)),
-            f"all ended: {ended}",
-            verdict(within_noise and ended),
-            sep="   ",
-            flush=True,
-        )
+        for count in (20, 100):
+            first = np.array(objectives)[:, :count]
+            means, errors = first.mean(1), scipy.stats.sem(first, axis=1)
+            print(
+                f"{name:9}{count:4} starts",
+                *(f"{mean:.4f} ± {error:.4f}" for mean, error in zip(means, errors, strict=True)),
+                f"all ended: {ended}",
+                verdict(ended and means[0] >= means[1] - 2 * np.hypot(*errors)),
+                sep="   ",
+                flush=True,
+            )
 
 
 def sib(device):

@@ -157,6 +157,7 @@ DEGENERATE = {
     "zero view": lambda views, y: ([*views, np.zeros((len(y), 7))], y),
     "empty sparse view": lambda views, y: ([*views, scipy.sparse.csr_array((len(y), 7))], y),
     "single view": lambda views, y: (views[:1], y),
+    "single feature": lambda views, y: ([(10 + y + 0.02 * views[0][:, 0])[:, None]], y),
     "repeated view": lambda views, y: ([views[0], 2 * views[0], views[0][:, ::-1]], y),
     "large offset": lambda views, y: ([view + 1013 for view in views], y),
     "extreme scales": lambda views, y: ([1e30 * views[0], 1e-30 * views[1]], y),

@@ -18,6 +18,7 @@ from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.linalg import conjugate_gradient
 from torch_mvc.ops.ridge import norm_bound_multipliers
 from torch_mvc.ops.scaling import unit_rows, unit_samples
+from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
 
@@ -82,6 +83,15 @@ def test_norm_bound_meets_its_kkt_conditions(device, seed, d, scale, start):
     assert nu.min() >= 0
     assert squared_norms.max() <= 1 + 1e-8
     np.testing.assert_allclose(squared_norms[nu > 0], 1, atol=1e-8)
+
+
+@given(seeds, st.integers(1, 900), st.integers(1, 12), st.sampled_from([3, 10**6]))
+def test_top_columns(device, seed, spare, count, n_values):
+    scores = np.random.default_rng(seed).integers(n_values, size=(5, count + spare)).astype(float)
+    columns = top_columns(torch.tensor(scores, device=device), count).cpu().numpy()
+    assert all(len(set(row)) == count for row in columns)
+    found = np.take_along_axis(scores, columns, 1)
+    np.testing.assert_array_equal(np.sort(found), np.sort(scores)[:, -count:])
 
 
 @given(seeds)

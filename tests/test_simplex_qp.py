@@ -68,6 +68,15 @@ def test_self_expression_is_optimal_cold_and_warm(device, both_solvers, dtype, s
         points = points + 0.2 * scale * rng.normal(size=points.shape)
 
 
+def test_large_groups_of_duplicates_are_solved_in_float32(device):
+    groups = torch.eye(3, device=device).repeat(700, 1)
+    solution = self_expression(2**0.5 * groups, 0 * groups)
+    assert solution.gap.max() <= 1e-5
+    np.testing.assert_allclose(
+        to_numpy(solution.graph.affinity @ groups), to_numpy(groups), atol=1e-3
+    )
+
+
 def test_support_has_no_cap(device):
     points = torch.ones(300, 4, device=device)
     solution = self_expression(points, points)

@@ -46,7 +46,12 @@ def unit_samples(view: Tensor, dtype: torch.dtype) -> Tensor:
     """`unit_rows`, but centred first if a large common offset makes all rows point the same way.
 
     Readings such as 1013 ± 5 would otherwise all become one sample. Rows of zeros take no part.
+    A view of one feature, of which only the sign would be left, is bent into an arc of two.
     """
+    if view.shape[1] == 1:
+        feature = view.to_dense().double()
+        feature = feature - feature.median()
+        return unit_rows(torch.cat([feature, feature.abs().mean().expand_as(feature)], 1), dtype)
     scaled = unit_rows(view, dtype)
     if total_variance(scaled) >= MIN_VARIANCE:
         return scaled

@@ -9,6 +9,7 @@ from torch import Tensor
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import solver_tolerance
+from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.simplex_qp import Solution, solve_simplex_qps
 
 MIN_CANDIDATES = 64
@@ -65,7 +66,9 @@ class _Problem:
             points, embedding = points.double(), embedding.double()
         self.points, self.embedding = points, embedding
         self.squares = embedding.square().sum(1, keepdim=True)
-        self.columns = torch.cat([points, embedding, self.squares], 1)
+        self.columns = torch.cat(
+            [points, embedding, -self.squares, torch.ones_like(self.squares)], 1
+        )
 
     def solve(
         self, rows: Tensor, start: SelfExpression | None
@@ -83,7 +86,7 @@ class _Problem:
             width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
             dual = start.dual[rows].to(self.points)
             scores = self.scores(rows, dual)
-        candidates = scores.topk(width, sorted=False).indices
+        candidates = top_columns(scores, width)
 
         while True:
             solution = self.solve_on(rows, candidates, dual)
@@ -98,14 +101,14 @@ class _Problem:
             yield rows[done], candidates[done], Solution(*(part[done] for part in solution))
             rows, candidates, dual = rows[keep], candidates[keep], solution.dual[keep]
             width = min(candidates.shape[1], n_samples - candidates.shape[1])
-            candidates = torch.cat([candidates, scores[keep].topk(width, sorted=False).indices], 1)
+            candidates = torch.cat([candidates, top_columns(scores[keep], width)], 1)
 
     def scores(self, rows: Tensor, dual: Tensor) -> Tensor:
         """p = t − Dv − b over all n columns, as one product."""
         residual, level, squares = dual[:, :-1], dual[:, -1:], self.squares[rows]
         constant = level + (residual * self.points[rows]).sum(1, keepdim=True) - squares
-        factors = torch.cat([-residual, 2 * self.embedding[rows], -torch.ones_like(level)], 1)
-        return torch.addmm(constant, factors, self.columns.T)
+        factors = [-residual, 2 * self.embedding[rows], torch.ones_like(level), constant]
+        return torch.cat(factors, 1) @ self.columns.T
 
     def solve_on(self, rows: Tensor, candidates: Tensor, dual: Tensor) -> Solution:
         """Solve each row's problem with all weight on its candidates."""

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from torch_mvc.ops.gram import gram_blocks
 from torch_mvc.ops.scaling import squared_lengths, total_variance
+from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.sparse import coo_matrix
 
 # Squared distances that differ by less than this are equal but for rounding.
@@ -32,7 +33,7 @@ def neighbour_similarity(view: Tensor, sigma: float | None, n_neighbors: int) ->
     n_samples = len(view)
     count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
     blocks = _squared_distances(view, itself=torch.inf)
-    nearest = [block.topk(count, largest=False) for block in blocks]
+    nearest = [_nearest(block, count) for block in blocks]
     distances, columns = map(torch.cat, zip(*nearest, strict=True))
 
     kept = distances < distances[:, min(n_neighbors, count - 1), None] - TIE
@@ -42,6 +43,13 @@ def neighbour_similarity(view: Tensor, sigma: float | None, n_neighbors: int) ->
     rows, slots = (kept & (values > 0)).nonzero(as_tuple=True)
     indices = torch.stack([rows, columns[rows, slots]])
     return coo_matrix(indices, values[rows, slots], (n_samples, n_samples))
+
+
+def _nearest(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row's `count` smallest distances in ascending order, and their columns."""
+    columns = top_columns(-distances, count)
+    nearest, order = distances.gather(1, columns).sort()
+    return nearest, columns.gather(1, order)
 
 
 def _squared_distances(view: Tensor, itself: float) -> Iterator[Tensor]:

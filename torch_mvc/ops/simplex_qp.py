@@ -19,7 +19,7 @@ from torch_mvc.ops.linalg import add_to_diagonal_
 # On a CPU, ten gradient steps cost less than one Newton step and settle most problems.
 # A GPU is bound by launches, of which Newton's method needs fewer.
 GRADIENT_STEPS = {"cpu": 10, "cuda": 0}
-MAX_NEWTON_STEPS = 200
+MAX_NEWTON_STEPS = {torch.float32: 12, torch.float64: 200}
 STEP_LENGTHS = (1.0, 0.7, 0.5, 0.3, 0.15, 0.06, 0.02, 0.004)
 
 
@@ -31,7 +31,7 @@ class Solution(NamedTuple):
 
     def put_(self, rows: Tensor, solution: "Solution") -> None:
         for whole, part in zip(self, solution, strict=True):
-            whole[rows] = part
+            whole[rows] = part.to(whole.dtype)
 
 
 def solve_simplex_qps(
@@ -41,14 +41,23 @@ def solve_simplex_qps(
 
     directions: (batch, w, d). costs: (batch, w), not negative. dual: (batch, d + 1), the start.
     """
-    if not (n_steps := GRADIENT_STEPS[costs.device.type]):
-        return _newton(directions, costs, dual, tolerance)
-    dual, scores = _gradient_descent(directions, costs, dual, n_steps)
-    result = _certify(directions, costs, scores, dual, scores)
-    rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
-    if len(rows):
-        directions, costs, dual = _take(rows, directions, costs, dual)
-        result.put_(rows, _newton(directions, costs, dual, tolerance))
+    if n_steps := GRADIENT_STEPS[costs.device.type]:
+        dual, scores = _gradient_descent(directions, costs, dual, n_steps)
+        result = _certify(directions, costs, scores, dual, scores)
+        precisions = [costs.dtype]
+    else:
+        result, precisions = _newton(directions, costs, dual, tolerance), []
+    if costs.dtype == torch.float32:  # very wide or tied supports can be beyond it
+        precisions.append(torch.float64)
+
+    for dtype in precisions:
+        rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
+        if not len(rows):
+            break
+        directions_left, costs_left, start = (
+            t.to(dtype) for t in _take(rows, directions, costs, dual)
+        )
+        result.put_(rows, _newton(directions_left, costs_left, start, tolerance))
     return result
 
 
@@ -90,7 +99,7 @@ def _newton(directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float) -
     lengths = costs.new_tensor(STEP_LENGTHS)
     scores = _scores(directions, costs, dual)
     rows = torch.arange(len(costs), device=costs.device)
-    for step in range(MAX_NEWTON_STEPS):
+    for step in range(MAX_NEWTON_STEPS[costs.dtype]):
         # The best score always counts, as an empty support has no Newton step.
         support = (scores > 0) | (scores == scores.amax(1, keepdim=True))
         signed, target = _solve_on_support(directions, costs, support)
