@@ -63,11 +63,9 @@ def draw_and_merge(
         trial = sweep(blocks, weights, labels, sums, quota)
         # The sweep's own sums are in `dtype`. These float64 ones judge it.
         trial_sums = problem.change_of_sums(labels, trial, n_clusters).add_(sums)
-        outcomes = torch.stack(
-            [problem.objective(trial_sums), (trial != labels).sum(0)], 1
-        ).tolist()
-        for slot, (restart, (objective, n_moves)) in enumerate(zip(active, outcomes, strict=True)):
-            if not restart.accept(trial[:, slot], objective, int(n_moves), len(blocks)):
+        outcomes = torch.stack([problem.objective(trial_sums), (trial != labels).sum(0)], 1)
+        for slot, (objective, n_moves) in enumerate(outcomes.tolist()):
+            if not active[slot].accept(trial[:, slot], objective, int(n_moves), len(blocks)):
                 trial_sums[:, slot] = sums[:, slot]
 
         going = [slot for slot, restart in enumerate(active) if not restart.converged]
@@ -106,9 +104,8 @@ def sweep(
         leaving = torch.zeros_like(costs).scatter_(1, own, moving.to(costs))
         moving &= (leaving.cumsum(0) < sizes).gather(1, own)
         if quota is not None:
-            moving &= (gains * moving).argsort(dim=0, descending=True, stable=True).argsort(
-                0
-            ) < quota
+            best_first = (gains * moving).argsort(dim=0, descending=True, stable=True)
+            moving &= best_first.argsort(0) < quota
 
         torch.where(moving, target + offsets, own, out=own)
         change = torch.zeros_like(costs).scatter_(1, own, 1).sub_(is_own)

@@ -26,14 +26,11 @@ def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: 
     costs = torch.zeros_like(own)
     tensors = rows.starts, rows.columns, rows.values, weights, sums, own, costs
     arrays = [tensor.contiguous().numpy() for tensor in tensors]
-    n_threads = max(
-        1, min(torch.get_num_threads(), len(rows.values) * sums.shape[1] // TERMS_PER_THREAD)
-    )
-    with ThreadPoolExecutor(n_threads) as pool:
-        others = [
-            pool.submit(_accumulate, first, n_threads, *arrays) for first in range(1, n_threads)
-        ]
-        _accumulate(0, n_threads, *arrays)
+    n_terms = len(rows.values) * sums.shape[1]
+    threads = max(1, min(torch.get_num_threads(), n_terms // TERMS_PER_THREAD))
+    with ThreadPoolExecutor(threads) as pool:
+        others = [pool.submit(_accumulate, first, threads, *arrays) for first in range(1, threads)]
+        _accumulate(0, threads, *arrays)
         for other in others:
             other.result()
     return costs
@@ -68,6 +65,7 @@ def _accumulate(
     own: np.ndarray,
     costs: np.ndarray,
 ) -> None:
+    """Add the terms of every `stride`-th row, from `first`, to `costs`."""
     for row in range(first, len(costs), stride):
         for entry in range(starts[row], starts[row + 1]):
             x, column = max(values[entry], TINY), np.uint64(columns[entry])

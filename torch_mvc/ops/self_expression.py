@@ -13,6 +13,7 @@ from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.simplex_qp import Solution, solve_simplex_qps
 
 MIN_CANDIDATES = 64
+MIN_ROW_ELEMENTS = 2**14  # about what a row's candidates take, however few the samples
 # Beyond this squared spread of the points, float32 cannot resolve the ridge term beside them.
 FLOAT32_SPREAD = 100
 
@@ -45,7 +46,7 @@ def self_expression(
     dual = problem.points.new_empty(n_samples, points.shape[1] + 1)
     gap, support = points.new_empty(n_samples), torch.empty_like(order)
     indices, weights = [], []
-    for block in row_blocks(n_samples, max(n_samples, 2**14), device):
+    for block in row_blocks(n_samples, max(n_samples, MIN_ROW_ELEMENTS), device):
         for rows, candidates, solution in problem.solve(order[block], start):
             dual[rows], gap[rows] = solution.dual.to(dual), (solution.gap / solution.value).to(gap)
             support[rows] = solution.weights.count_nonzero(1)
@@ -65,10 +66,10 @@ class _Problem:
         if (points.square().sum(1) + embedding.square().sum(1)).max() > FLOAT32_SPREAD:
             points, embedding = points.double(), embedding.double()
         self.points, self.embedding = points, embedding
+        self.squared_lengths = points.square().sum(1)
         self.squares = embedding.square().sum(1, keepdim=True)
-        self.columns = torch.cat(
-            [points, embedding, -self.squares, torch.ones_like(self.squares)], 1
-        )
+        ones = torch.ones_like(self.squares)
+        self.columns = torch.cat([points, embedding, -self.squares, ones], 1)
 
     def solve(
         self, rows: Tensor, start: SelfExpression | None
@@ -79,9 +80,8 @@ class _Problem:
             width = min(MIN_CANDIDATES, n_samples)
             dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
             dual[:, -1] = 1 / width
-            scores = torch.addmm(
-                self.points.square().sum(1), self.points[rows], self.points.T, beta=-1, alpha=2
-            )  # highest for the nearest neighbours
+            # With no dual to score by, the nearest neighbours come first.
+            scores = (2 * self.points[rows] @ self.points.T).sub_(self.squared_lengths)
         else:
             width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
             dual = start.dual[rows].to(self.points)
@@ -112,10 +112,8 @@ class _Problem:
 
     def solve_on(self, rows: Tensor, candidates: Tensor, dual: Tensor) -> Solution:
         """Solve each row's problem with all weight on its candidates."""
-        parts = []
-        for block in row_blocks(
-            len(rows), candidates.shape[1] * self.columns.shape[1], rows.device
-        ):
+        parts, row_elements = [], candidates.shape[1] * self.columns.shape[1]
+        for block in row_blocks(len(rows), row_elements, rows.device):
             directions = _differences(self.points, rows[block], candidates[block])
             costs = _differences(self.embedding, rows[block], candidates[block]).square_().sum(2)
             # Half of the tolerance is left for the columns outside.

@@ -44,21 +44,22 @@ def solve_simplex_qps(
     if n_steps := GRADIENT_STEPS[costs.device.type]:
         dual, scores = _gradient_descent(directions, costs, dual, n_steps)
         result = _certify(directions, costs, scores, dual, scores)
-        precisions = [costs.dtype]
+        _finish_(result, (directions, costs, dual), tolerance, costs.dtype)
     else:
-        result, precisions = _newton(directions, costs, dual, tolerance), []
+        result = _newton(directions, costs, dual, tolerance)
     if costs.dtype == torch.float32:  # very wide or tied supports can be beyond it
-        precisions.append(torch.float64)
-
-    for dtype in precisions:
-        rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
-        if not len(rows):
-            break
-        directions_left, costs_left, start = (
-            t.to(dtype) for t in _take(rows, directions, costs, dual)
-        )
-        result.put_(rows, _newton(directions_left, costs_left, start, tolerance))
+        _finish_(result, (directions, costs, dual), tolerance, torch.float64)
     return result
+
+
+def _finish_(
+    result: Solution, batch: tuple[Tensor, ...], tolerance: float, dtype: torch.dtype
+) -> None:
+    """Solve again, by Newton's method in `dtype`, the problems whose gap is too large or NaN."""
+    rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
+    if len(rows):
+        directions, costs, dual = (part.to(dtype) for part in _take(rows, *batch))
+        result.put_(rows, _newton(directions, costs, dual, tolerance))
 
 
 def _gradient_descent(
