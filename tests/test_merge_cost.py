@@ -74,11 +74,23 @@ def test_float32_with_clusters_of_100_000_samples(form, device):
     np.testing.assert_array_equal(costs.argmin(1), expected.argmin(1))
 
 
-def test_threads_share_the_rows_of_a_large_block(form, device, monkeypatch):
-    monkeypatch.setattr(torch, "get_num_threads", lambda: 3)
+@pytest.mark.parametrize("threads", [1, 3])
+def test_a_large_block_on_any_number_of_threads(form, device, monkeypatch, threads):
+    monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     rng = np.random.default_rng(0)
     problem = rng.random((50, 900)), 9 * rng.random((900, 80)), np.ones(900), np.zeros((50, 80))
     np.testing.assert_allclose(run(form, device, *problem), by_definition(*problem), rtol=1e-5)
+
+
+def test_first_use_of_numba_leaves_torchs_threads_alone():
+    code = """
+import torch, torch_mvc
+torch.set_num_threads(2)
+torch_mvc.DWMVC(2, device="cpu").fit([torch.rand(20, 3)])
+print(torch.get_num_threads())
+"""
+    environment = os.environ | {"NUMBA_NUM_THREADS": "3"}
+    assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"2"
 
 
 def test_triton_kernel_in_the_interpreter():
@@ -88,7 +100,7 @@ def test_triton_kernel_in_the_interpreter():
     result = subprocess.run(
         command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True
     )
-    assert b"3 passed" in result.stdout, result.stdout.decode()
+    assert b"4 passed" in result.stdout, result.stdout.decode()
 
 
 def test_triton_kernel_compiles_for_hopper():

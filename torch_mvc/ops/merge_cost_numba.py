@@ -1,6 +1,8 @@
 """`merge_costs` as one float32 loop for the CPU, vectorised across clusters and restarts."""
 
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numba
@@ -17,23 +19,35 @@ SMOOTH = tuple(map(float32, merge_cost.SMOOTH_PART))
 LOG1P = tuple(map(float32, merge_cost.polynomial(np.log1p, 0.5**0.5 - 1, 2**0.5 - 1, degree=7)))
 LOG_2 = float32(np.log(2))
 SQRT_HALF_BITS = float32(0.5**0.5).view(int32)
-# Below this many terms, starting a thread costs more than it saves.
-TERMS_PER_THREAD = 2**20
+POOL = threading.Lock()  # not every threading layer of Numba can serve two callers at once
+Arrays = tuple[np.ndarray, ...]
 OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nnan", "ninf", "nsz"}, "error_model": "numpy"}
 
 
 def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
     costs = torch.zeros_like(own)
     tensors = rows.starts, rows.columns, rows.values, weights, sums, own, costs
-    arrays = [tensor.contiguous().numpy() for tensor in tensors]
-    n_terms = len(rows.values) * sums.shape[1]
-    threads = max(1, min(torch.get_num_threads(), n_terms // TERMS_PER_THREAD))
-    with ThreadPoolExecutor(threads) as pool:
-        others = [pool.submit(_accumulate, first, threads, *arrays) for first in range(1, threads)]
-        _accumulate(0, threads, *arrays)
-        for other in others:
-            other.result()
+    arrays = tuple(tensor.contiguous().numpy() for tensor in tensors)
+    if torch.get_num_threads() == 1:  # no pool is started, so the process stays safe to fork
+        _serial(arrays)
+    else:
+        with _threads_of_torch():
+            _parallel(arrays)
     return costs
+
+
+@contextmanager
+def _threads_of_torch() -> Iterator[None]:
+    """Run Numba on as many threads as torch uses, and leave both settings as they were."""
+    with POOL:
+        threads, before = torch.get_num_threads(), numba.get_num_threads()
+        if torch.get_num_threads() != threads:  # starting Numba's pool resets OpenMP's count
+            torch.set_num_threads(threads)
+        numba.set_num_threads(min(threads, before))
+        try:
+            yield
+        finally:
+            numba.set_num_threads(before)
 
 
 @numba.njit(inline="always", **OPTIONS)
@@ -53,25 +67,26 @@ def _log(x: float32) -> float32:
     return float32(exponent) * LOG_2 + _horner(LOG1P, mantissa - float32(1))
 
 
+@numba.njit(**OPTIONS)
+def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
+    starts, columns, values, weights, sums, own, costs = arrays
+    for entry in range(starts[row], starts[row + 1]):
+        x, column = max(values[entry], TINY), np.uint64(columns[entry])
+        weight = weights[column]
+        for cluster in range(costs.shape[1]):
+            s = max(sums[column, cluster] - own[row, cluster] * x, TINY)
+            low = min(s, x)
+            ratio = low / max(s, x)
+            costs[row, cluster] += weight * low * (_log(ratio) - _horner(SMOOTH, ratio))
+
+
 @numba.njit(nogil=True, cache=True, **OPTIONS)
-def _accumulate(
-    first: int,
-    stride: int,
-    starts: np.ndarray,
-    columns: np.ndarray,
-    values: np.ndarray,
-    weights: np.ndarray,
-    sums: np.ndarray,
-    own: np.ndarray,
-    costs: np.ndarray,
-) -> None:
-    """Add the terms of every `stride`-th row, from `first`, to `costs`."""
-    for row in range(first, len(costs), stride):
-        for entry in range(starts[row], starts[row + 1]):
-            x, column = max(values[entry], TINY), np.uint64(columns[entry])
-            weight = weights[column]
-            for cluster in range(costs.shape[1]):
-                s = max(sums[column, cluster] - own[row, cluster] * x, TINY)
-                low = min(s, x)
-                ratio = low / max(s, x)
-                costs[row, cluster] += weight * low * (_log(ratio) - _horner(SMOOTH, ratio))
+def _serial(arrays: Arrays) -> None:
+    for row in range(len(arrays[-1])):
+        _accumulate(row, arrays)
+
+
+@numba.njit(parallel=True, cache=True, **OPTIONS)
+def _parallel(arrays: Arrays) -> None:
+    for row in numba.prange(len(arrays[-1])):
+        _accumulate(np.int64(row), arrays)
