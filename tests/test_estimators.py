@@ -133,6 +133,14 @@ def test_fit_ignores_autocast_and_true_labels(model, planted):
         assert model.fit(planted.views, planted.labels).objective_ == expected
 
 
+def test_no_tensor_lands_on_the_default_device(model, planted, both_solvers):
+    # What strays to "meta" here would stay on the CPU in a fit on a GPU.
+    views = [scipy.sparse.csr_array(planted.views[0]), *planted.views[1:]]
+    with torch.device("meta"):
+        labels = model.set_params(device="cpu").fit_predict(views)
+    assert evaluate(planted.labels, labels)["acc"] > 0.97
+
+
 def test_each_view_is_used(model, device):
     # Each view shows one bit of the class, so all three are needed to tell eight classes apart.
     labels, rng = np.arange(240) % 8, np.random.default_rng(0)

@@ -20,7 +20,9 @@ def coo_matrix(
     """
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Sparse invariant checks")
-        matrix = torch.sparse_coo_tensor(indices, values, tuple(shape), is_coalesced=is_coalesced)
+        matrix = torch.sparse_coo_tensor(
+            indices, values, tuple(shape), device=values.device, is_coalesced=is_coalesced
+        )
     return matrix.coalesce()
 
 
