@@ -23,7 +23,7 @@ def similarity(view, sigma=None, n_neighbors=None):
     points = view[present] / np.linalg.norm(view[present], axis=1, keepdims=True)
     distances = cdist(points, points, "sqeuclidean")
     if n_neighbors is None:
-        variance = distances.mean() / 20
+        variance = distances.mean() / 10
     else:
         np.fill_diagonal(distances, np.inf)
         ranked = np.sort(distances, axis=1)

@@ -27,7 +27,7 @@ from torch_mvc.ops.scaling import unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.sparse import side_by_side
 
-# A dense similarity takes about 150 bytes an entry at the peak of a fit.
+# A dense similarity takes about 90 bytes an entry at the peak of a fit.
 MAX_DENSE_ENTRIES = 10**8
 # Mutual information below this many nats is rounding: the view is constant.
 NO_INFORMATION = 1e-12

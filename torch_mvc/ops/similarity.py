@@ -19,8 +19,9 @@ SCALE_NEIGHBOUR = 7
 
 
 def dense_similarity(view: Tensor, sigma: float | None) -> Tensor:
-    """Between all pairs. By default σ² is a twentieth of the mean squared distance."""
-    variance = max(float(total_variance(view)) / 10, TIE) if sigma is None else sigma**2
+    """Between all pairs. By default σ² is a tenth of the mean squared distance."""
+    mean_distance = 2 * float(total_variance(view))
+    variance = max(mean_distance / 10, TIE) if sigma is None else sigma**2
     distances = torch.cat(list(_squared_distances(view, itself=0)))
     return distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_().to_sparse_coo()
 
