@@ -38,7 +38,7 @@ class Bottleneck:
         for joint, weight in zip(joints, weights, strict=True):
             parts.append((joint.rows, joint.columns, joint.values, joint.n_columns, weight))
             parts.append((samples, column_zero, joint.marginal, 1, -weight))
-        parts = [part for part in parts if part[-1]] or parts[:1]
+        parts = [part for part in parts if part[-1]]  # those of weight 0 would only cost time
         rows, columns, values, widths, signed = zip(*parts, strict=True)
         shifted = torch.cat([part + sum(widths[:i]) for i, part in enumerate(columns)])
 

@@ -12,14 +12,14 @@ def phi(masses: Tensor) -> Tensor:
 
 
 def as_counts(view: Tensor) -> Tensor:
-    """A dense or COO view as a float64 COO matrix of positive entries.
+    """A dense or COO view as a COO matrix of positive entries.
 
     Negative values move, as their magnitudes, to a second set of columns.
     """
     view = view.to_sparse_coo()
-    indices, values = view.indices(), view.values().double()
+    indices, values = view.indices(), view.values()
     if (values > 0).all():
-        return view.double()
+        return view
     rows, columns = indices
     indices = torch.stack([rows, columns + view.shape[1] * (values < 0)])
     kept = values != 0

@@ -88,7 +88,7 @@ def sparse_if_faster(matrix: Tensor) -> Tensor:
 
 def side_by_side(matrices: list[Tensor]) -> Tensor:
     """Join the columns of dense or COO matrices. The result is COO if any of them is."""
-    dtype = torch.float64 if any(m.dtype == torch.float64 for m in matrices) else torch.float32
     if not any(matrix.is_sparse for matrix in matrices):
         return torch.cat(matrices, 1)
+    dtype = torch.float64 if any(m.dtype == torch.float64 for m in matrices) else torch.float32
     return torch.cat([matrix.to(dtype).to_sparse_coo() for matrix in matrices], 1).coalesce()
