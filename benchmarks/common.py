@@ -48,16 +48,16 @@ def seconds(function, repeats=5, warm_up=True):
     return float(np.median(times[warm_up:]))
 
 
-def mean_scores(model, data, n_seeds):
-    """Mean ACC and NMI in percent over the seeds 0, 1, ..."""
+def mean_scores(model, data, n_seeds, names=("acc", "nmi")):
+    """Mean scores in percent over the seeds 0, 1, ..."""
     model.set_params(n_clusters=data.n_classes, verbose=False)
     fits = (model.set_params(random_state=seed).fit_predict(data.views) for seed in range(n_seeds))
     scores = [evaluate(data.labels, labels) for labels in fits]
-    return 100 * np.mean([(score["acc"], score["nmi"]) for score in scores], axis=0)
+    return 100 * np.mean([[score[name] for name in names] for score in scores], axis=0)
 
 
 def pair(scores):
-    return "{:5.2f} / {:5.2f}".format(*scores)
+    return " / ".join(f"{score:5.2f}" for score in scores)
 
 
 def verdict(met):

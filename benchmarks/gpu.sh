@@ -5,4 +5,5 @@ cd "$(dirname "$0")/.."
 
 python -m benchmarks.dimcles --device cuda speed defaults tuned
 python -m benchmarks.dwmvc --device cuda speed kernel reuters suite
+python -m benchmarks.subspace_fusion --device cuda speed defaults tuned
 python -m pytest -q -k cuda

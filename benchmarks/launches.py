@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.common import main
-from torch_mvc import DWMVC, DiMCLES
+from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import load_dataset
 from torch_mvc.ops import blocks, graph, simplex_qp, sparse
 
@@ -44,14 +44,15 @@ def launches(device):
     for setting in (blocks.BLOCK_ELEMENTS, graph.DENSE_SAMPLES, simplex_qp.GRADIENT_STEPS):
         setting["cpu"] = setting["cuda"]
     sparse.SPARSE_SHARE = 0
-    for method, name in ((DiMCLES, "orl"), (DWMVC, "reuters"), (DWMVC, "event8")):
+    fits = [(DiMCLES, "orl"), (DWMVC, "reuters"), (DWMVC, "event8")]
+    for method, name in [*fits, (SubspaceFusion, "orl"), (SubspaceFusion, "handwritten")]:
         data = load_dataset(name)
         model = method(data.n_classes, device=device, random_state=0, verbose=False)
         counts = Counts()
         with counts, mock.patch.object(Tensor, "tolist", counts.counted_tolist()):
             model.fit(data.views)
         syncs = sum(counts.calls[name] for name in SYNCS)
-        print(f"{method.__name__:8} {name:8} {counts.calls.total():6} operations {syncs:5} syncs")
+        print(f"{method.__name__:14} {name:11} {counts.calls.total():6} operations {syncs:5} syncs")
 
 
 if __name__ == "__main__":

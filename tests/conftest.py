@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, Phase, settings
 
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
+from torch_mvc.methods import subspace_fusion
 from torch_mvc.ops import blocks, gram, graph
 
 settings.register_profile(
@@ -39,6 +40,7 @@ def use_large_solvers(monkeypatch):
 
     def switch():
         monkeypatch.setattr(gram, "STORED_GRAM_SAMPLES", 0)
+        monkeypatch.setattr(subspace_fusion, "MAX_UNRESTRICTED_SAMPLES", 0)
         for kind in ("cpu", "cuda"):
             monkeypatch.setitem(graph.DENSE_SAMPLES, kind, 0)
             monkeypatch.setitem(blocks.BLOCK_ELEMENTS, kind, 2**19)

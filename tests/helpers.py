@@ -13,7 +13,7 @@ def to_numpy(tensor):
 
 def graph_of(matrix, device, dtype=torch.float64):
     entries = torch.tensor(matrix, device=device, dtype=dtype).to_sparse()
-    return Graph(entries.indices(), entries.values(), len(matrix))
+    return Graph.from_entries(entries.indices(), entries.values(), len(matrix))
 
 
 def random_stochastic(rng, n, density=0.2):

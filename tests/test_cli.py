@@ -131,7 +131,7 @@ def test_results_are_strict_json(tmp_path):
     assert float(record["config"]["method"]["gamma"]) == np.inf
 
 
-@pytest.mark.parametrize("method", ["dimcles", "mcles", "dwmvc"])
+@pytest.mark.parametrize("method", ["dimcles", "mcles", "dwmvc", "subspace_fusion"])
 def test_method_configs_hold_the_librarys_defaults(method):
     config = compose(f"method={method}")
     parameters = config["method"]
@@ -152,7 +152,8 @@ def test_every_dataset_has_a_config_with_the_librarys_defaults():
 
 @pytest.mark.parametrize("path", sorted(CONF.glob("preset/tuned/*")), ids=lambda path: path.stem)
 def test_a_preset_applies_and_yields_to_the_command_line(path):
-    method, dataset = path.stem.split("_", 1)
+    (dataset,) = (name for name in dataset_names() if path.stem.endswith(f"_{name}"))
+    method = path.stem.removesuffix(f"_{dataset}")
     choices = f"method={method}", f"dataset={dataset}"
     plain, tuned = compose(*choices), compose(*choices, "preset=tuned", "method.alpha=123")
     assert tuned["tuned_on_labels"]

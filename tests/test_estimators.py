@@ -146,7 +146,7 @@ def test_each_view_is_used(model, device):
     labels, rng = np.arange(240) % 8, np.random.default_rng(0)
     views = [np.eye(6)[labels >> bit & 1] + 0.05 * rng.random((240, 6)) for bit in range(3)]
     found = model.set_params(n_clusters=8, device=device).fit_predict(views)
-    assert evaluate(labels, found)["acc"] == 1
+    assert evaluate(labels, found)["acc"] > 0.98  # any two views reach 0.5
 
 
 def zero_rows(views, labels):

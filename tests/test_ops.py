@@ -42,7 +42,8 @@ def test_unit_rows_at_any_scale(device, seed, sparse, scale):
 def test_only_a_view_swamped_by_its_offset_is_centred(device, seed, sparse, offset):
     rows = offset + np.random.default_rng(seed).normal(size=(30, 5))
     tensor = torch.tensor(np.vstack([rows, np.zeros(5)]), device=device)
-    scaled = to_numpy(unit_samples(tensor.to_sparse() if sparse else tensor, torch.float32))
+    view, present = tensor.to_sparse() if sparse else tensor, tensor[:, 0].isfinite()
+    scaled = to_numpy(unit_samples(view, present, torch.float32)[0])
     expected = normalize(rows - rows.mean(0) if offset >= 100 else rows)
     np.testing.assert_allclose(scaled, np.vstack([expected, np.zeros(5)]), atol=1e-6)
 

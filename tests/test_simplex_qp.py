@@ -10,7 +10,38 @@ from scipy.spatial.distance import cdist
 from tests.helpers import seeds, to_numpy
 from tests.reference import dimcles as reference
 from torch_mvc.ops import simplex_qp
+from torch_mvc.ops.directions import OwnDirections, SharedDirections
 from torch_mvc.ops.self_expression import self_expression
+
+
+def solve(device, directions, costs, start, tolerance):
+    D, b, dual = (torch.tensor(array, device=device) for array in (directions, costs, start))
+    return simplex_qp.solve_simplex_qps(OwnDirections(D), b, dual, tolerance)
+
+
+@given(seeds, st.integers(1, 60), st.sampled_from([1e-3, 1, 1e3]))
+def test_projection_agrees_with_quadprog(device, seed, width, scale):
+    rows = scale * np.random.default_rng(seed).normal(size=(4, width)).round(1)
+    projected = to_numpy(simplex_qp.project_simplex(torch.tensor(rows, device=device)))
+    np.testing.assert_allclose(
+        projected, [reference.simplex_qp(np.eye(width), r) for r in rows], atol=1e-9
+    )
+
+
+@given(seeds, st.integers(2, 40), st.integers(1, 30), st.sampled_from([0.01, 0.3, 3, 30]))
+def test_shared_directions_agree_with_quadprog(device, seed, width, rank, scale):
+    rng = np.random.default_rng(seed)
+    points, origins = (scale * rng.normal(size=(n, rank)) for n in (width, 6))
+    costs = rng.random((6, width)) ** 4
+    costs[:, 0] = simplex_qp.FORBIDDEN
+    X, x, b = (torch.tensor(array, device=device) for array in (points, origins, costs))
+    solution = simplex_qp.solve_simplex_qps(
+        SharedDirections(X, x), b, b.new_zeros(6, rank + 1), 1e-12
+    )
+    for origin, b, z in zip(origins, costs[:, 1:], to_numpy(solution.weights), strict=True):
+        D = points[1:] - origin
+        best = reference.simplex_qp(D @ D.T + np.eye(width - 1), -b)
+        np.testing.assert_allclose(z, np.r_[0, best], atol=1e-5)
 
 
 @pytest.mark.parametrize("gradient_steps", [0, 10])
@@ -20,8 +51,7 @@ def test_batch_agrees_with_quadprog(device, monkeypatch, gradient_steps, seed, w
     rng = np.random.default_rng(seed)
     directions, costs = scale * rng.normal(size=(6, width, rank)), rng.random((6, width)) ** 4
     start = rng.normal(size=(6, rank + 1))
-    tensors = (torch.tensor(array, device=device) for array in (directions, costs, start))
-    solution = simplex_qp.solve_simplex_qps(*tensors, 1e-12)
+    solution = solve(device, directions, costs, start, 1e-12)
     for D, b, z in zip(directions, costs, to_numpy(solution.weights), strict=True):
         np.testing.assert_allclose(z, reference.simplex_qp(D @ D.T + np.eye(width), -b), atol=1e-5)
 
@@ -30,8 +60,9 @@ def test_batch_agrees_with_quadprog(device, monkeypatch, gradient_steps, seed, w
 def test_gap_bounds_the_true_error(device, seed, tolerance):
     rng = np.random.default_rng(seed)
     directions, costs = rng.normal(size=(5, 30, 8)), rng.random((5, 30))
-    tensors = (torch.tensor(a, device=device) for a in (directions, costs, np.zeros((5, 9))))
-    weights, _, values, gaps = map(to_numpy, simplex_qp.solve_simplex_qps(*tensors, tolerance))
+    weights, _, values, gaps = map(
+        to_numpy, solve(device, directions, costs, np.zeros((5, 9)), tolerance)
+    )
     for D, b, z, value, gap in zip(directions, costs, weights, values, gaps, strict=True):
         hessian = D @ D.T + np.eye(30)
         best = reference.simplex_qp(hessian, -b)

@@ -13,6 +13,7 @@ from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
 from torch_mvc.inputs import RandomState, Views, as_device, as_dtype, as_generator, as_tensors
+from torch_mvc.ops.samples import Samples
 from torch_mvc.progress import progress
 
 
@@ -49,7 +50,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                 raise InputError(
                     f"n_clusters={self.n_clusters} is more than the {len(tensors[0])} samples."
                 )
-            labels = _in_order_of_appearance(self._fit(tensors, dtype, generator), self.n_clusters)
+            present = torch.ones(len(tensors[0]), len(tensors), dtype=torch.bool, device=device)
+            labels = self._fit(Samples(tensors, present), dtype, generator)
+            labels = _in_order_of_appearance(labels, self.n_clusters)
 
         given_tensors = all(isinstance(view, Tensor) for view in views)
         self.labels_ = labels.to(views[0].device) if given_tensors else labels.cpu().numpy()
@@ -67,7 +70,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         """Raise InputError for a bad value of one of the method's own parameters."""
 
     @abstractmethod
-    def _fit(self, views: list[Tensor], dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         """Set `objective_`, `converged_` and the learned matrices, and return the labels."""
 
     def _iterations(self) -> Iterator[int]:

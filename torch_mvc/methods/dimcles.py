@@ -11,23 +11,20 @@ docs/dimcles.md lists the departures from the paper.
 """
 
 import math
-import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from torch_mvc.errors import InputError, check_integer, check_number
+from torch_mvc.errors import check_integer, check_number
 from torch_mvc.inputs import RandomState
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.graph_base import GraphClusterer
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.linalg import add_to_diagonal_, conjugate_gradient, identity, solver_tolerance
 from torch_mvc.ops.ridge import norm_bound_multipliers
-from torch_mvc.ops.scaling import unit_rows, unit_samples
+from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.self_expression import SelfExpression, self_expression
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
@@ -155,7 +152,7 @@ def update_affinity(
     return self_expression(points, positions, old)
 
 
-class DiMCLES(MultiViewClusterer):
+class DiMCLES(GraphClusterer):
     """Diversity-induced multi-view clustering in a latent embedded space.
 
     Parameters
@@ -226,16 +223,14 @@ class DiMCLES(MultiViewClusterer):
         for name in ("latent_dim", "n_init"):
             check_integer(name, getattr(self, name))
 
-    def _fit(self, views: list[Tensor], dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        grams = Grams([unit_samples(view, dtype) for view in views])
-        if grams.trace == 0:
-            raise InputError("Every view is all zeros, so there is nothing to cluster.")
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        grams = Grams(self._fit_scaling(samples, dtype).views)
         weights = self.alpha, self.beta, self.gamma
         diversity, k = self.diversity_weight, self.n_clusters
 
         latent = grams.principal_components(self.latent_dim)
         floor = grams.trace - float(latent.double().square().sum())
-        projections = Projections.zeros(len(views), latent)
+        projections = Projections.zeros(len(samples.views), latent)
         projections = update_projections(grams, latent, projections, diversity)
         # There is no F yet, so the first Z-step goes without its term.
         affinity = update_affinity(latent, latent.new_zeros(len(latent), 1), None, *weights)
@@ -255,12 +250,9 @@ class DiMCLES(MultiViewClusterer):
 
         self.objective_, self.converged_ = history[1:], converged
         self.projections_ = grams.to_features(projections.coefficients.to(dtype))
-        self.latent_, self.affinity_, self.embedding_ = latent, affinity.graph.matrix(), embedding
-        self.duality_gap_ = float(affinity.gap.max())
-        if not self.duality_gap_ <= 100 * solver_tolerance(dtype):
-            message = f"The Z-step ended at a duality gap of {self.duality_gap_:.1e}; raise beta."
-            warnings.warn(message, ConvergenceWarning, stacklevel=3)
-        return kmeans(unit_rows(embedding, dtype), k, self.n_init, generator)[0]
+        self.latent_, self.affinity_ = latent, affinity.graph.matrix()
+        self._check_gap(affinity.gap, dtype, "raise beta")
+        return self._read_out(embedding, generator)
 
     def _objective(
         self, grams: Grams, projections: Projections, latent: Tensor, graph: Graph, spectrum: Tensor

@@ -23,6 +23,7 @@ from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.ops.bottleneck import Bottleneck
 from torch_mvc.ops.draw_and_merge import draw_and_merge
 from torch_mvc.ops.information import Joint, as_counts
+from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.sparse import side_by_side
@@ -42,7 +43,9 @@ def context(
     view: Tensor, sigma: float | None, n_neighbors: int | None, uniform: bool, dtype: torch.dtype
 ) -> Joint:
     """p(X, X̂ᵛ), eq. (7): Gaussian similarities of unit-length samples over their total."""
-    points = unit_samples(view, dtype)
+    points = unit_samples(view, torch.ones(len(view), dtype=torch.bool, device=view.device), dtype)[
+        0
+    ]
     if n_neighbors is None:
         return Joint(dense_similarity(points, sigma), uniform)
     return Joint(neighbour_similarity(points, sigma, n_neighbors), uniform)
@@ -149,8 +152,8 @@ class DWMVC(MultiViewClusterer):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name))
 
-    def _fit(self, views: list[Tensor], dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        views = self._select(views)
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        views = self._select(samples.views)
         starts = self._starts(len(views[0]), generator).to(views[0].device)
         problem = self._problem(views, dtype)
         block_size = min(self.block_size or default_block_size(problem), problem.n_samples)

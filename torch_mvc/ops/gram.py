@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.directions import pick_rows
 from torch_mvc.ops.linalg import eigh, generic_block, rayleigh_ritz
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.sparse import CompressedRows, for_products
@@ -24,7 +25,7 @@ class Grams:
         self._like = views[0]
         self.stored: Tensor | None = None
         if self.n_samples <= STORED_GRAM_SAMPLES:
-            self.stored = torch.stack([_gram(view) for view in views])
+            self.stored = torch.stack([gram_matrix(view) for view in views])
         else:
             self._views = [for_products(view) for view in views]
         self._transposes = [for_products(view.t()) for view in views]
@@ -61,23 +62,58 @@ class Grams:
         return (scores * scores.gather(0, scores.abs().argmax(0, keepdim=True)).sign()).contiguous()
 
 
+class InnerProducts:
+    """Inner products of `queries` with the rows of `view`, both dense or both COO, by blocks."""
+
+    def __init__(self, view: Tensor, queries: Tensor) -> None:
+        self.view, self.queries = view, queries
+        self.row_elements = len(view)
+        if view.is_sparse:
+            # Leave out the empty columns, of which hashed text can have millions.
+            columns = torch.cat([view.indices()[1], queries.indices()[1]])
+            used, columns = columns.unique(return_inverse=True)
+            own, asked = columns.split([len(view.values()), len(queries.values())])
+            self._view = CompressedRows(view.indices()[0], own, view.values(), len(view))
+            self._queries = CompressedRows(
+                queries.indices()[0], asked, queries.values(), len(queries)
+            )
+            self._width = len(used) + 1
+            self.row_elements = max(len(view), self._width)
+
+    def __getitem__(self, block: slice) -> Tensor:
+        """queries[block] viewᵀ."""
+        if not self.view.is_sparse:
+            return self.queries[block] @ self.view.T
+        entries = slice(*self._queries.starts[[block.start, block.stop]].tolist())
+        rows, values = self.queries.indices()[0, entries], self._queries.values[entries]
+        part = values.new_zeros(self._width, block.stop - block.start)
+        part[self._queries.columns[entries], rows - block.start] = values
+        return (self._view @ part).T.contiguous()
+
+
 def gram_blocks(view: Tensor) -> Iterator[tuple[slice, Tensor]]:
     """Blocks of rows of XXᵀ, for a dense or COO matrix X."""
-    n_samples = len(view)
-    if not view.is_sparse:
-        for block in row_blocks(n_samples, n_samples, view.device):
-            yield block, view[block] @ view.T
-        return
-    # Leave out the empty columns, of which hashed text can have millions.
-    (rows, columns), values = view.indices(), view.values()
-    used, columns = columns.unique(return_inverse=True)
-    matrix = CompressedRows(rows, columns, values, n_samples)
-    for block in row_blocks(n_samples, max(n_samples, len(used)), view.device):
-        entries = slice(*matrix.starts[[block.start, block.stop]].tolist())
-        part = values.new_zeros(len(used) + 1, block.stop - block.start)
-        part[columns[entries], rows[entries] - block.start] = values[entries]
-        yield block, (matrix @ part).T.contiguous()
+    products = InnerProducts(view, view)
+    for block in row_blocks(len(view), products.row_elements, view.device):
+        yield block, products[block]
 
 
-def _gram(view: Tensor) -> Tensor:
+def gram_matrix(view: Tensor) -> Tensor:
     return torch.cat([block for _, block in gram_blocks(view)])
+
+
+def group_grams(view: Tensor, groups: Tensor) -> Tensor:
+    """The Gram matrix of each group of rows: (g, w) row numbers -> (g, w, w).
+
+    It is read off one pass over XXᵀ, so a sparse X stays sparse.
+    """
+    size = groups.shape[1]
+    grams = torch.empty(groups.numel(), size, dtype=view.dtype, device=view.device)
+    members, slots = groups.flatten().sort()
+    starts = torch.searchsorted(members, torch.arange(len(view) + 1, device=view.device)).tolist()
+    for block, products in gram_blocks(view):
+        part = slice(starts[block.start], starts[block.stop])
+        positions = groups.index_select(0, slots[part] // size)
+        positions += (members[part, None] - block.start) * len(view)
+        grams[slots[part]] = pick_rows(products.flatten(), positions)
+    return grams.unflatten(0, groups.shape)

@@ -13,22 +13,27 @@ DENSE_SAMPLES = {"cpu": 256, "cuda": 2048}
 
 
 class Graph:
-    """An (n, n) affinity matrix, given by its non-zeros."""
+    """An (n, n) affinity matrix, dense or COO."""
 
-    def __init__(self, indices: Tensor, weights: Tensor, n_samples: int) -> None:
-        self.n_samples = n_samples
-        self.weights = weights
-        self.is_dense = n_samples <= DENSE_SAMPLES[weights.device.type]
+    def __init__(self, affinity: Tensor) -> None:
+        self.affinity, self.n_samples = affinity, len(affinity)
+        self.is_dense = not affinity.is_sparse
+        self.is_small = self.n_samples <= DENSE_SAMPLES[affinity.device.type]
+        self.weights = affinity if self.is_dense else affinity.values()
+
+    @classmethod
+    def from_entries(cls, indices: Tensor, weights: Tensor, n_samples: int) -> "Graph":
+        """From the (2, nnz) distinct positions of its non-zeros."""
         shape = (n_samples, n_samples)
-        if self.is_dense:
-            self.affinity = weights.new_zeros(shape).index_put_(tuple(indices), weights)
-        else:
-            self.affinity = coo_matrix(indices, weights, shape)
+        if n_samples <= DENSE_SAMPLES[weights.device.type]:
+            return cls(weights.new_zeros(shape).index_put_(tuple(indices), weights))
+        return cls(coo_matrix(indices, weights, shape))
 
     def matrix(self) -> Tensor:
         """Z for users, in a layout that depends on its size alone: dense if small, else COO."""
-        is_small = self.n_samples <= max(DENSE_SAMPLES.values())
-        return self.affinity.to_dense() if is_small else self.affinity
+        if self.n_samples <= max(DENSE_SAMPLES.values()):
+            return self.affinity.to_dense()
+        return self.affinity.to_sparse_coo()
 
     @cached_property
     def _transpose(self) -> Tensor:

@@ -2,6 +2,7 @@
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from torch_mvc.ops.sparse import coo_matrix, group_sums
 
@@ -33,31 +34,64 @@ def squared_lengths(view: Tensor) -> Tensor:
     return view.norm(dim=1).square()
 
 
-def total_variance(view: Tensor) -> Tensor:
-    """The variance of unit rows, summed over the columns. Rows of zeros take no part."""
-    if view.is_sparse:
-        total = group_sums(view.indices()[1], view.values(), view.shape[1])
-    else:
-        total = view.sum(0)
-    return 1 - (total / squared_lengths(view).count_nonzero().clamp_min(1)).square().sum()
-
-
-def unit_samples(view: Tensor, dtype: torch.dtype) -> Tensor:
+def unit_samples(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor | None]:
     """`unit_rows`, but centred first if a large common offset makes all rows point the same way.
 
     Readings such as 1013 ± 5 would otherwise all become one sample. Rows of zeros take no part.
     A view of one feature, of which only the sign would be left, is bent into an arc of two.
+
+    present: (n,), who has the view. Also returns the centre, for `unit_about` on new samples.
     """
     if view.shape[1] == 1:
-        feature = view.to_dense().double()
-        feature = feature - feature.median()
-        return unit_rows(torch.cat([feature, feature.abs().mean().expand_as(feature)], 1), dtype)
+        feature = view.to_dense()[present].double()
+        centre = torch.stack([feature.median(), -(feature - feature.median()).abs().mean()])
+        return unit_about(centre, view, present, dtype), centre
     scaled = unit_rows(view, dtype)
-    if total_variance(scaled) >= MIN_VARIANCE:
-        return scaled
+    if total_variance(scaled) >= MIN_VARIANCE or not squared_lengths(scaled).any():
+        return scaled, None
     view = view.to_dense()
-    nonzero = view.any(1, keepdim=True)
-    rows = view[nonzero[:, 0]]
+    rows = view[view.any(1)]
     if (rows == rows[0]).all():
-        return scaled
-    return unit_rows((view - rows.mean(0)) * nonzero, dtype)
+        return scaled, None
+    centre = rows.mean(0)
+    return unit_about(centre, view, present, dtype), centre
+
+
+def unit_about(centre: Tensor | None, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
+    """Scale samples as `unit_samples` did when it returned `centre`."""
+    if centre is None:
+        return unit_rows(view, dtype)
+    view = view.to_dense()
+    if view.shape[1] == 1:
+        return unit_rows((pad(view.double(), (0, 1)) - centre) * present[:, None], dtype)
+    return unit_rows((view - centre) * view.any(1, keepdim=True), dtype)
+
+
+def variance(view: Tensor, n_present: Tensor) -> Tensor:
+    """The variance of `n_present` rows, summed over the columns. Any other rows are zeros."""
+    if view.is_sparse:
+        total = group_sums(view.indices()[1], view.values(), view.shape[1])
+    else:
+        total = view.sum(0)
+    return squared_lengths(view).sum() / n_present - (total / n_present).square().sum()
+
+
+def total_variance(view: Tensor) -> Tensor:
+    """The `variance` of the rows that are not all zeros."""
+    return variance(view, squared_lengths(view).count_nonzero().clamp_min(1))
+
+
+def inverse_document_frequency(view: Tensor, n_present: Tensor) -> Tensor:
+    """1 + log((1 + n) / (1 + non-zeros)) for each column. A column without zeros gets 1."""
+    if view.is_sparse:
+        counts = group_sums(view.indices()[1], view.values().sign().abs(), view.shape[1])
+    else:
+        counts = view.count_nonzero(0).to(view.dtype)
+    return ((1 + n_present) / (1 + counts)).log() + 1
+
+
+def scale_columns(view: Tensor, weights: Tensor) -> Tensor:
+    if not view.is_sparse:
+        return view * weights
+    values = view.values() * weights[view.indices()[1]]
+    return coo_matrix(view.indices(), values, view.shape, is_coalesced=True)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.directions import OwnDirections, differences
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.selection import top_columns
@@ -53,7 +54,7 @@ def self_expression(
             row, slot = solution.weights.nonzero(as_tuple=True)
             indices.append(torch.stack([rows[row], candidates[row, slot]]))
             weights.append(solution.weights[row, slot])
-    graph = Graph(torch.cat(indices, 1), torch.cat(weights).to(points), n_samples)
+    graph = Graph.from_entries(torch.cat(indices, 1), torch.cat(weights).to(points), n_samples)
     return SelfExpression(graph, dual, gap, support)
 
 
@@ -114,14 +115,9 @@ class _Problem:
         """Solve each row's problem with all weight on its candidates."""
         parts, row_elements = [], candidates.shape[1] * self.columns.shape[1]
         for block in row_blocks(len(rows), row_elements, rows.device):
-            directions = _differences(self.points, rows[block], candidates[block])
-            costs = _differences(self.embedding, rows[block], candidates[block]).square_().sum(2)
+            own, others = rows[block], candidates[block]
+            directions = OwnDirections(differences(self.points, self.points[own], others))
+            costs = differences(self.embedding, self.embedding[own], others).square_().sum(2)
             # Half of the tolerance is left for the columns outside.
             parts.append(solve_simplex_qps(directions, costs, dual[block], self.tolerance / 2))
         return Solution(*map(torch.cat, zip(*parts, strict=True)))
-
-
-def _differences(points: Tensor, rows: Tensor, candidates: Tensor) -> Tensor:
-    """points[candidates[i, j]] − points[rows[i]]."""
-    gathered = points.index_select(0, candidates.flatten()).unflatten(0, candidates.shape)
-    return gathered.sub_(points[rows, None])

@@ -14,11 +14,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.directions import Directions, OwnDirections, SharedDirections
 from torch_mvc.ops.linalg import add_to_diagonal_
 
-# On a CPU, ten gradient steps cost less than one Newton step and settle most problems.
+# On a CPU, these gradient steps cost about one Newton step and settle most problems.
 # A GPU is bound by launches, of which Newton's method needs fewer.
-GRADIENT_STEPS = {"cpu": 10, "cuda": 0}
+GRADIENT_STEPS = {"cpu": 20, "cuda": 0}
+# Shared directions make a gradient step one matrix product, while Newton's step grows with d.
+SHARED_STEPS_PER_DIMENSION = 2
+STRAGGLERS = 0.005  # the share of a batch that is left to Newton's method at once
+FORBIDDEN = 1e30  # the cost that keeps a weight at 0
 MAX_NEWTON_STEPS = {torch.float32: 12, torch.float64: 200}
 STEP_LENGTHS = (1.0, 0.7, 0.5, 0.3, 0.15, 0.06, 0.02, 0.004)
 
@@ -34,68 +40,89 @@ class Solution(NamedTuple):
             whole[rows] = part.to(whole.dtype)
 
 
+def project_simplex(rows: Tensor) -> Tensor:
+    """The nearest point of the simplex to each row: the problem above with D = 0 and b = −row."""
+    rows = rows - rows.amax(1, keepdim=True)
+    while _shift_toward_simplex_(rows).abs().max() > 2 * torch.finfo(rows.dtype).eps:
+        pass
+    return _clip(rows)
+
+
 def solve_simplex_qps(
-    directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float
+    directions: Directions, costs: Tensor, dual: Tensor, tolerance: float
 ) -> Solution:
     """Solve every problem of the batch to a duality gap of `tolerance` times its value.
 
-    directions: (batch, w, d). costs: (batch, w), not negative. dual: (batch, d + 1), the start.
+    costs: (batch, w), not negative. dual: (batch, d + 1), the start.
     """
-    if n_steps := GRADIENT_STEPS[costs.device.type]:
-        dual, scores = _gradient_descent(directions, costs, dual, n_steps)
+    n_steps = GRADIENT_STEPS[costs.device.type]
+    if isinstance(directions, SharedDirections):
+        n_steps = SHARED_STEPS_PER_DIMENSION * dual.shape[1]
+    if n_steps:
+        dual, scores = _gradient_descent(directions, costs, dual, n_steps, tolerance)
         result = _certify(directions, costs, scores, dual, scores)
-        _finish_(result, (directions, costs, dual), tolerance, costs.dtype)
+        _finish_(result, directions, costs, dual, tolerance)
     else:
         result = _newton(directions, costs, dual, tolerance)
     if costs.dtype == torch.float32:  # very wide or tied supports can be beyond it
-        _finish_(result, (directions, costs, dual), tolerance, torch.float64)
+        _finish_(result, directions, costs, dual.double(), tolerance)
     return result
 
 
 def _finish_(
-    result: Solution, batch: tuple[Tensor, ...], tolerance: float, dtype: torch.dtype
+    result: Solution, directions: Directions, costs: Tensor, dual: Tensor, tolerance: float
 ) -> None:
-    """Solve again, by Newton's method in `dtype`, the problems whose gap is too large or NaN."""
-    rows = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
-    if len(rows):
-        directions, costs, dual = (part.to(dtype) for part in _take(rows, *batch))
-        result.put_(rows, _newton(directions, costs, dual, tolerance))
+    """Solve again, by Newton's method in the type of `dual`, where the gap is too large or NaN."""
+    unsolved = (~(result.gap <= tolerance * result.value)).nonzero()[:, 0]
+    for block in row_blocks(len(unsolved), costs.shape[1] * dual.shape[1], costs.device):
+        rows = unsolved[block]
+        part = directions.take(rows, dual.dtype), costs[rows].to(dual), dual[rows]
+        result.put_(rows, _newton(*part, tolerance))
 
 
 def _gradient_descent(
-    directions: Tensor, costs: Tensor, dual: Tensor, n_steps: int
+    directions: Directions, costs: Tensor, dual: Tensor, n_steps: int, tolerance: float
 ) -> tuple[Tensor, Tensor]:
     """Barzilai-Borwein steps on v, with t following. Returns the dual and its scores."""
+    final_dual, final_scores = torch.empty_like(dual), torch.empty_like(costs)
+    rows = torch.arange(len(costs), device=costs.device)
     residual, level = dual[:, :-1], dual[:, -1:].clone()
-    length = torch.full_like(level, 0.25)
-    previous = None
+    length, previous = torch.full_like(level, 0.25), torch.zeros_like(residual)
     for step in range(n_steps + 1):
-        scores = (level - costs).sub_(_combine(directions.mT, residual))
+        scores = (level - costs).sub_(directions.inner(residual))
         level += _shift_toward_simplex_(scores)
-        if step == n_steps:
-            break
-        gradient = residual - _combine(directions, _clip(scores))
-        if previous is not None:
+        gradient = residual - directions.combine(_clip(scores))
+        # The gap is about the squared gradient, and the value is at least t.
+        moving = (gradient.square().sum(1) > tolerance / 2 * level[:, 0]).nonzero()[:, 0]
+        last = step == n_steps or len(moving) <= STRAGGLERS * len(final_dual)
+        if last or len(moving) <= len(rows) // 2:
+            final_dual[rows], final_scores[rows] = torch.cat([residual, level], 1), scores
+            if last:
+                break
+            directions = directions.take(moving, costs.dtype)
+            state = _take(moving, rows, costs, residual, level, length, previous, gradient)
+            rows, costs, residual, level, length, previous, gradient = state
+        if step:
             change = previous - gradient
-            length *= (previous * change).sum(1, keepdim=True)
-            # The dual's curvature is at least 1, so no step needs to be longer.
-            length.div_(change.square_().sum(1, keepdim=True)).nan_to_num_().clamp_(1e-3, 1)
+            ratio = (previous * change).sum(1, keepdim=True) / change.square_().sum(1, keepdim=True)
+            # Abrupt changes of length can cycle. The dual's curvature is at least 1.
+            length.mul_(ratio.nan_to_num_().clamp_(0.2, 2)).clamp_(1e-4, 1)
         residual, previous = residual.addcmul(length, gradient, value=-1), gradient
-    return torch.cat([residual, level], 1), scores
+    return final_dual, final_scores
 
 
 def _shift_toward_simplex_(scores: Tensor) -> Tensor:
     """Add a constant to each row that brings Σ p₊ close to 1, and return it."""
     # The largest weight is at least 1/w. From there, Newton's steps leave a score positive.
     total = (1 / scores.shape[1] - scores.amax(1, keepdim=True)).relu_()
-    for _ in range(2):
+    for _ in range(3):
         positive = (scores + total).relu_()
         total += (1 - positive.sum(1, keepdim=True)) / positive.sign_().sum(1, keepdim=True)
     scores += total
     return total
 
 
-def _newton(directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float) -> Solution:
+def _newton(directions: Directions, costs: Tensor, dual: Tensor, tolerance: float) -> Solution:
     """Newton's method with a line search. A problem leaves the batch once it is solved."""
     lengths = costs.new_tensor(STEP_LENGTHS)
     scores = _scores(directions, costs, dual)
@@ -117,19 +144,14 @@ def _newton(directions: Tensor, costs: Tensor, dual: Tensor, tolerance: float) -
         if not len(keep):
             break
         dual, scores = _line_search(dual, scores, target, target_scores, lengths)
-        rows, directions, costs, dual, scores = _take(keep, rows, directions, costs, dual, scores)
+        if len(keep) < len(rows):
+            directions = directions.take(keep, costs.dtype)
+            rows, costs, dual, scores = _take(keep, rows, costs, dual, scores)
     return result
 
 
 def _take(rows: Tensor, *batches: Tensor) -> tuple[Tensor, ...]:
-    if len(rows) == len(batches[0]):
-        return batches
     return tuple(batch.index_select(0, rows) for batch in batches)
-
-
-def _combine(directions: Tensor, weights: Tensor) -> Tensor:
-    """Dᵀz for each problem."""
-    return torch.bmm(weights[:, None], directions)[:, 0]
 
 
 def _clip(signed: Tensor) -> Tensor:
@@ -138,31 +160,30 @@ def _clip(signed: Tensor) -> Tensor:
     return weights.div_(weights.sum(1, keepdim=True))
 
 
-def _scores(directions: Tensor, costs: Tensor, dual: Tensor) -> Tensor:
+def _scores(directions: Directions, costs: Tensor, dual: Tensor) -> Tensor:
     """p = t − Dv − b."""
-    return (dual[:, -1:] - costs).sub_(_combine(directions.mT, dual[:, :-1]))
+    return (dual[:, -1:] - costs).sub_(directions.inner(dual[:, :-1]))
 
 
-def _solve_on_support(directions: Tensor, costs: Tensor, support: Tensor) -> tuple[Tensor, Tensor]:
+def _solve_on_support(
+    directions: Directions, costs: Tensor, support: Tensor
+) -> tuple[Tensor, Tensor]:
     """The Newton point: z and its dual when z is free in sign on `support` and 0 elsewhere."""
-    batch, width, rank = directions.shape
     size = int(support.sum(1).max())
     # Pack each support to the left. Padding becomes a zero row, which solves to a zero weight.
     mask, columns = support.to(costs.dtype).topk(size, sorted=False)
-    offsets = torch.arange(0, batch * width, width, device=costs.device)
-    packed = directions.flatten(0, 1).index_select(0, (columns + offsets[:, None]).flatten())
-    packed = packed.view(batch, size, rank).mul_(mask[..., None])
+    packed = directions.gather(columns).mul_(mask[..., None])
 
     # (I + DDᵀ) z = t − b, solved for both terms; Σ z = 1 then gives t.
     rhs = torch.stack([mask, costs.gather(1, columns) * mask], 1)
-    if size <= rank:
+    if size <= packed.shape[2]:
         solved = _solve_plus_identity(packed @ packed.mT, rhs)
     else:  # Woodbury's identity gives the smaller system
         solved = rhs - _solve_plus_identity(packed.mT @ packed, rhs @ packed) @ packed.mT
     totals = solved.sum(2, keepdim=True)
     level = (1 + totals[:, 1]) / totals[:, 0]
     signed = solved[:, 0] * level - solved[:, 1]
-    dual = torch.cat([_combine(packed, signed), level], 1)
+    dual = torch.cat([OwnDirections(packed).combine(signed), level], 1)
     return torch.zeros_like(costs).scatter_(1, columns, signed), dual
 
 
@@ -174,11 +195,11 @@ def _solve_plus_identity(grams: Tensor, rows: Tensor) -> Tensor:
 
 
 def _certify(
-    directions: Tensor, costs: Tensor, signed: Tensor, dual: Tensor, scores: Tensor
+    directions: Directions, costs: Tensor, signed: Tensor, dual: Tensor, scores: Tensor
 ) -> Solution:
     """Clip the weights onto the simplex and measure them against the dual point."""
     weights = _clip(signed)
-    residual = _combine(directions, weights)
+    residual = directions.combine(weights)
     value = residual.square().sum(1) + (weights * weights.add(costs, alpha=2)).sum(1)
     # Primal plus dual objective, regrouped into terms that are not negative, so nothing cancels.
     positive = scores.relu()

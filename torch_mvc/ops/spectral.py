@@ -6,7 +6,7 @@ from torch import Tensor
 
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import Operator, eigh, generic_block, rayleigh_ritz, solver_tolerance
-from torch_mvc.ops.sparse import CompressedRows
+from torch_mvc.ops.sparse import for_products
 
 MAX_PASSES = 100
 MAX_DEGREE = 200
@@ -19,17 +19,17 @@ def laplacian_eigenvectors(
 ) -> tuple[Tensor, Tensor]:
     """Solve  min tr(FᵀLF)  s.t.  FᵀF = I,  for F of shape (n, count).
 
-    A dense graph is decomposed directly. A sparse one goes through Chebyshev-filtered subspace
-    iteration, which as a block method finds repeated eigenvalues (one 0 per component).
+    A small graph, or one with negative weights, is decomposed directly. Any other goes through
+    Chebyshev-filtered subspace iteration, which as a block method finds repeated eigenvalues.
 
     start: (n, count), a guess at F. Returns the ascending eigenvalues and F.
     """
     width = count + max(8, count // 2)  # spare vectors widen the gap that sets the pace
-    if graph.is_dense or width >= graph.n_samples:
+    if graph.is_small or width >= graph.n_samples or graph.weights.min() < 0:
         values, vectors = eigh(graph.laplacian.to_dense())
         return values[:count], vectors[:, :count].contiguous()
 
-    laplacian = CompressedRows.from_coo(graph.laplacian).__matmul__
+    laplacian = for_products(graph.laplacian).__matmul__
     block = generic_block((graph.n_samples, width), graph.weights)
     if start is not None:
         block[:, :count] = start

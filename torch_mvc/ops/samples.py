@@ -1,0 +1,30 @@
+"""The views of a set of samples, some of which may lack a view."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Samples:
+    views: list[Tensor]  # (n, features) each, dense or COO, with zeros where a sample is missing
+    present: Tensor  # (n, views), True where the sample has the view
+
+    def __len__(self) -> int:
+        return len(self.present)
+
+    def each_view(self) -> Iterator[tuple[Tensor, Tensor]]:
+        """Each view, with the (n,) mask of the samples that have it."""
+        return zip(self.views, self.present.T, strict=True)
+
+    def map(self, function: Callable[[Tensor, Any], Tensor], settings: Iterable[Any]) -> "Samples":
+        """The same samples after `function` of each view and its own setting."""
+        views = [function(*pair) for pair in zip(self.views, settings, strict=True)]
+        return Samples(views, self.present)
+
+    @cached_property
+    def is_complete(self) -> bool:
+        return bool(self.present.all())
