@@ -1,8 +1,12 @@
 """What the benchmarks share: arguments, timing, scoring and the report of goals."""
 
 import argparse
+import multiprocessing
 import platform
+import re
 import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -46,6 +50,23 @@ def seconds(function, repeats=5, warm_up=True):
             torch.cuda.synchronize()
         times.append(time.perf_counter() - start)
     return float(np.median(times[warm_up:]))
+
+
+def cost(function):
+    """Seconds for one call, and the GB by which it raised the peak memory of this Linux process."""
+
+    def gigabytes(field):
+        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
+
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = gigabytes("VmRSS")
+    return seconds(function, repeats=1, warm_up=False), gigabytes("VmHWM") - before
+
+
+def in_fresh_process(function, *arguments):
+    """So that no memory is left over from earlier work."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
 
 
 def mean_scores(model, data, n_seeds, names=("acc", "nmi")):

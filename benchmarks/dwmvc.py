@@ -8,7 +8,7 @@ import torch
 from benchmarks.common import SUITE, main, mean_scores, pair, seconds, verdict
 from torch_mvc import DWMVC
 from torch_mvc.datasets import Dataset, load_dataset
-from torch_mvc.inputs import as_tensors
+from torch_mvc.inputs import as_samples
 from torch_mvc.ops.merge_cost import merge_costs
 
 PAPER_REUTERS = 52.82, 31.99
@@ -120,7 +120,7 @@ def speed(device):
 def kernel(device):
     """One sweep's merge costs for 10 starts: HMDB's shape on a GPU, event8 on a CPU."""
     data, n_neighbors = (hmdb_shape(), None) if device == "cuda" else (load_dataset("event8"), 30)
-    views = as_tensors(data.views, torch.device(device))
+    views = as_samples(data.views, torch.device(device))
     problem = DWMVC(n_neighbors=n_neighbors)._problem(views, torch.float32)
     (block,) = problem.blocks(data.n_samples, torch.float32)
     width = 8 * -(-10 * data.n_classes // 8)

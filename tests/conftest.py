@@ -5,6 +5,7 @@ import pytest
 import torch
 from hypothesis import HealthCheck, Phase, settings
 
+from tests.helpers import ESTIMATORS
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.methods import subspace_fusion
@@ -52,6 +53,11 @@ def use_large_solvers(monkeypatch):
 def both_solvers(request, use_large_solvers):
     if request.param == "large solvers":
         use_large_solvers()
+
+
+@pytest.fixture(params=ESTIMATORS)
+def model(request):
+    return request.param(n_clusters=4, random_state=0)
 
 
 @pytest.fixture

@@ -1,9 +1,12 @@
 import numpy as np
+import scipy.sparse
 import torch
 from hypothesis import strategies as st
 
+import torch_mvc
 from torch_mvc.ops.graph import Graph
 
+ESTIMATORS = [each for each in vars(torch_mvc).values() if hasattr(each, "fit")]
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -19,3 +22,14 @@ def graph_of(matrix, device, dtype=torch.float64):
 def random_stochastic(rng, n, density=0.2):
     matrix = rng.random((n, n)) * (rng.random((n, n)) < density) + 0.1 * np.eye(n)
     return matrix / matrix.sum(1, keepdims=True)
+
+
+def assert_dataset(data, views, labels):
+    """The one NaN of a sparse view's missing row counts as a row of them."""
+    assert len(data.views) == len(views)
+    for found, expected in zip(data.views, views, strict=True):
+        if scipy.sparse.issparse(found):
+            found = np.where(np.isnan(found.toarray()).any(1)[:, None], np.nan, found.toarray())
+        np.testing.assert_allclose(found, expected, rtol=1e-12, strict=False)
+        assert found.shape == expected.shape
+    np.testing.assert_array_equal(data.labels, labels)

@@ -7,18 +7,21 @@ import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import hydra
 import numpy as np
+import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 
 from torch_mvc import DWMVC, DiMCLES, InputError
 from torch_mvc.cli import CONF
-from torch_mvc.datasets import dataset_names, load_dataset, make_synthetic
+from torch_mvc.datasets import dataset_names, load_dataset, load_views, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.experiment import run_experiment
 from torch_mvc.metrics import METRICS, evaluate
+from torch_mvc.spreadsheet import as_text
 
 ROOT = Path(__file__).parents[1]
 SMALL = ["dataset=synthetic", "dataset.n_samples=100", "dataset.n_features=20"]
@@ -144,7 +147,9 @@ def test_method_configs_hold_the_librarys_defaults(method):
 
 def test_every_dataset_has_a_config_with_the_librarys_defaults():
     configs = {path.stem: dict(OmegaConf.load(path)) for path in CONF.glob("dataset/*.yaml")}
-    assert sorted(configs) == dataset_names()
+    assert sorted(configs) == sorted([*dataset_names(), "file"])
+    expected = defaults(load_views) | {"name": "file", "path": None}
+    assert configs["file"] | {"verbose": True} == expected
     assert configs["synthetic"] == {"name": "synthetic"} | defaults(make_synthetic)
     for name, benchmark in benchmarks().items():
         assert configs[name] == {"name": name, "views": benchmark.default_views}
@@ -159,6 +164,92 @@ def test_a_preset_applies_and_yields_to_the_command_line(path):
     assert tuned["tuned_on_labels"]
     assert tuned["method"] == plain["method"] | dict(OmegaConf.load(path).method) | {"alpha": 123}
     assert tuned["method"].keys() == plain["method"].keys()
+
+
+@pytest.fixture
+def tables(tmp_path, planted):
+    """Two views with ids: 90 samples to fit, and 30 new ones of which the last lacks a view."""
+    ids = ["=1+1", "007", "Zoë", 'a,"b"', *(f"s{i}" for i in range(116))]
+    for v, view in enumerate(planted.views[:2]):
+        frame = pd.DataFrame(view, ids).add_prefix("f").rename_axis("id")
+        for name, rows in (("old", slice(90)), ("new", slice(90, 120 - v))):
+            (tmp_path / name).mkdir(exist_ok=True)
+            frame[rows][:: 1 - 2 * v].to_csv(tmp_path / name / f"view{v}.csv")
+    return ids
+
+
+def test_own_files_then_a_saved_model_on_new_ones(tmp_path, planted, tables):
+    def run(folder, *arguments):
+        own = "dataset=file", f"dataset.path={folder}", f"hydra.run.dir=out/{folder}"
+        return python(tmp_path, ROOT / "train.py", *own, *arguments)
+
+    result = run("old", "method=subspace_fusion", "n_clusters=4", "save_model=true")
+    assert result.stdout.startswith("old: 90 samples, no labels; views view0 (30), view1 (30)")
+    assert "1 samples lack a view" in run("new", "model=out/old/model.npz").stdout
+    found = pd.concat(
+        pd.read_csv(tmp_path / "out" / name / "labels.csv") for name in ("old", "new")
+    )
+    assert found["id"].tolist() == ["'=1+1", "'007", *tables[2:]]
+    assert evaluate(planted.labels, found["label"])["acc"] > 0.97
+
+    before = {path: path.read_bytes() for path in (tmp_path / "out" / "old").glob("[!.]*.*[vnz]")}
+    assert "Give n_clusters=" in run("old").stderr
+    assert len(before) == 3
+    assert all(path.read_bytes() == content for path, content in before.items())
+
+
+def test_a_saved_model_notices_other_columns(tmp_path, tables):
+    own = "dataset=file", f"dataset.path={tmp_path / 'old'}"
+    run_experiment(compose(*own, "n_clusters=4", "save_model=true")).save(tmp_path)
+    file = tmp_path / "old" / "view1.csv"
+    pd.read_csv(file, dtype=str).iloc[:, ::-1].to_csv(file, index=False)
+    with pytest.raises(InputError, match="View 1 has the column 'f29' where the fit had 'f0'"):
+        run_experiment(compose(*own, f"model={tmp_path / 'model.npz'}"))
+
+
+def test_no_file_is_replaced_until_all_are_written(tmp_path, monkeypatch):
+    run_experiment(compose(*SMALL)).save(tmp_path)
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    results = run_experiment(compose(*SMALL, "n_clusters=3", "save_model=true"))
+    monkeypatch.setattr(np, "savez", mock.Mock(side_effect=OSError(28, "No space left on device")))
+    with pytest.raises(InputError, match="No space left"):
+        results.save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_jobs_that_share_a_folder_do_not_overwrite_each_other(tmp_path):
+    folders = "hydra.sweep.dir=sweep", "hydra.sweep.subdir=all"
+    result = python(tmp_path, ROOT / "train.py", "-m", "n_clusters=3,4", *folders, *SMALL)
+    assert "belongs to another job" in result.stderr
+    assert json.loads((tmp_path / "sweep/all/results.json").read_text())["n_clusters"] == 3
+
+
+@pytest.mark.parametrize(
+    "cell",
+    [
+        "=A1",
+        "+1",
+        "-x",
+        "@a",
+        " =1",
+        "'a",
+        "007",
+        "1e5",
+        "1.50",
+        "3/4",
+        "SEPT2",
+        "1-Mar",
+        "TRUE",
+        "1" * 16,
+    ],
+)
+def test_what_a_spreadsheet_would_change_is_marked_as_text(cell):
+    assert as_text(cell) == f"'{cell}"
+
+
+@pytest.mark.parametrize("cell", ["0", "1234", "P001", "a=b", "Maria", "cats/2.png", "Zoë"])
+def test_other_text_stays_as_it_is(cell):
+    assert as_text(cell) == cell
 
 
 def test_the_wheel_runs_outside_the_checkout(tmp_path):

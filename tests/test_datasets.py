@@ -134,10 +134,16 @@ def test_raw_images_come_out_upright(register):
     np.testing.assert_array_equal(load_dataset("toy").views[0], images.reshape(3, -1))
 
 
-@pytest.mark.parametrize("variables", [{"fea": np.ones((3, 4)), "gnd": [1, 2, 2]}, {"other": 1}])
-def test_a_file_of_another_shape_is_refused(register, variables):
+@pytest.mark.parametrize(
+    ("variables", "message"),
+    [
+        ({"fea": np.ones((3, 4)), "gnd": [1, 2, 2]}, r"should hold views \[\(3, 5\)\]"),
+        ({"other": 1}, "no matrix of features"),
+    ],
+)
+def test_a_file_of_another_shape_is_refused(register, variables, message):
     register(variables, n_samples=3, widths=[5], n_classes=2)
-    with pytest.raises(InputError, match=r"should hold views \[\(3, 5\)\]"):
+    with pytest.raises(InputError, match=message):
         load_dataset("toy")
 
 

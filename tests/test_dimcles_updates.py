@@ -15,6 +15,7 @@ from torch_mvc import DiMCLES
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.methods import dimcles
 from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.patterns import Patterns
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*stopped at max_iter")
 DTYPES = pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
@@ -28,7 +29,9 @@ def random_state(seed, device, dtype=torch.float64):
     R += 0.05 * rng.normal(size=R.shape)
     grams = Grams([torch.tensor(X.T, device=device, dtype=dtype) for X in Xs])
     latent = torch.tensor(R.T, device=device, dtype=dtype)
-    projections = dimcles.update_projections(grams, latent, dimcles.Projections.zeros(3, latent), 0)
+    patterns = Patterns(torch.ones(40, 3, dtype=torch.bool, device=device))
+    projections = dimcles.Projections.zeros(3, latent)
+    projections = dimcles.update_projections(grams, latent, projections, 0, patterns)
     R += 0.1 * rng.normal(size=R.shape)
     latent = torch.tensor(R.T, device=device, dtype=dtype)
     return SimpleNamespace(**locals(), Ps=explicit(Xs, projections))
@@ -42,7 +45,7 @@ def explicit(Xs, projections):
 @given(seeds, st.sampled_from([0, 0.3, 30]))
 def test_projection_step(device, dtype, seed, lam):
     s = random_state(seed, device, dtype)
-    new = dimcles.update_projections(s.grams, s.latent, s.projections, lam)
+    new = dimcles.update_projections(s.grams, s.latent, s.projections, lam, s.patterns)
     Ps = explicit(s.Xs, new)
     expected = reference.update_projections(s.Xs, s.Ps, s.R, lam, dimcles.STEP_LENGTHS)
     np.testing.assert_allclose(np.vstack(Ps), np.vstack(expected), atol=2e-5)
@@ -56,7 +59,7 @@ def test_projection_steps_settle_at_a_kkt_point_of_equation_4(device, lam):
     s = random_state(0, device)
     state = s.projections
     for _ in range(60 if lam else 1):
-        state = dimcles.update_projections(s.grams, s.latent, state, lam)
+        state = dimcles.update_projections(s.grams, s.latent, state, lam, s.patterns)
     Ps, nu = explicit(s.Xs, state), to_numpy(state.multipliers)
     kernels = [reference.centred_kernel(P) for P in Ps]
     for X, P, K in zip(s.Xs, Ps, kernels, strict=True):
@@ -76,7 +79,7 @@ def test_latent_step_solves_the_sylvester_equation(device, both_solvers, dtype, 
     s = random_state(seed, device, dtype)
     Z = random_stochastic(s.rng, 40).T
     graph = graph_of(Z.T, device, dtype)
-    R = to_numpy(dimcles.update_latent(s.projections, graph, s.latent, alpha)).T
+    R = to_numpy(dimcles.update_latent(s.projections, graph, s.latent, alpha, s.patterns)).T
     expected = reference.update_latent(s.Xs, s.Ps, Z, alpha)
     P, E = np.vstack(s.Ps), np.eye(40) - Z
 
@@ -85,7 +88,8 @@ def test_latent_step_solves_the_sylvester_equation(device, both_solvers, dtype, 
 
     tolerance = 4e-3 if dtype == torch.float32 else 2e-7
     assert gradient(R) <= tolerance * gradient(s.R)
-    assert np.linalg.norm(R - expected) <= 30 * tolerance * np.linalg.norm(s.R - expected)
+    curvature = np.linalg.eigvalsh(P.T @ P)[0]
+    assert np.linalg.norm(R - expected) <= tolerance * gradient(s.R) / curvature
 
 
 @DTYPES

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from tests.helpers import seeds, to_numpy
 from tests.reference import dwmvc as reference
 from torch_mvc import DWMVC, InputError
-from torch_mvc.inputs import as_tensors
+from torch_mvc.inputs import as_samples
 from torch_mvc.methods import dwmvc
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops import merge_cost
@@ -61,7 +61,7 @@ def test_similarities(device, both_solvers, seed, sigma, n_neighbors, sparse):
 def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 4
     paper = reference.Model(views, **options)
-    problem = DWMVC(**options)._problem(as_tensors(views, device), torch.float64)
+    problem = DWMVC(**options)._problem(as_samples(views, device), torch.float64)
     start = torch.tensor(labels[:, None], device=device)
     for n_sweeps in range(1, 30):
         before, labels = labels, paper.sweep(labels)
@@ -85,7 +85,7 @@ def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options
 def test_a_merge_cost_is_the_change_of_the_objective(device, dtype, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 8
     paper = reference.Model(views, **options)
-    problem = DWMVC(**options)._problem(as_tensors(views, device), dtype)
+    problem = DWMVC(**options)._problem(as_samples(views, device), dtype)
     sums = problem.cluster_sums(torch.tensor(labels[:, None], device=device), 8)[:, 0]
     own = torch.tensor(np.eye(8)[labels], device=device)
     tensors = (tensor.to(dtype) for tensor in (sums, problem.weights, own))
@@ -114,7 +114,7 @@ def test_any_block_size_climbs_to_where_no_single_move_helps(device, seed, optio
 
 
 def test_restarts_do_not_affect_each_other(device):
-    problem = DWMVC()._problem(as_tensors(topics(0, 90), device), torch.float64)
+    problem = DWMVC()._problem(as_samples(topics(0, 90), device), torch.float64)
     rng = np.random.default_rng(0)
     starts = torch.tensor(np.array([rng.permutation(90) % 5 for _ in range(6)]).T, device=device)
     together = draw_and_merge(problem, starts, 5, 90, torch.float64, range(300))
@@ -148,7 +148,7 @@ def test_wide_sparse_counts_stay_sparse(device):
 
 
 def test_no_similarity_is_built_at_zero_weight(monkeypatch):
-    monkeypatch.delattr(dwmvc, "context")
+    monkeypatch.delattr(dwmvc, "neighbour_similarity")
     assert not DWMVC(3, similarity_weight=0).fit(topics(0)).context_weights_.any()
 
 

@@ -16,18 +16,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-import torch_mvc
 from tests.helpers import seeds
 from torch_mvc import InputError
-from torch_mvc.inputs import as_tensors
+from torch_mvc.inputs import as_samples
 from torch_mvc.metrics import evaluate
-
-ESTIMATORS = [getattr(torch_mvc, name) for name in torch_mvc.__all__ if name != "InputError"]
-
-
-@pytest.fixture(params=ESTIMATORS)
-def model(request):
-    return request.param(n_clusters=4, random_state=0)
 
 
 def read_only(array):
@@ -65,7 +57,7 @@ CONTAINERS = {
 @given(seeds, st.integers(1, 6), st.integers(1, 6))
 def test_every_container_gives_the_same_numbers(container, seed, n_rows, n_columns):
     array = np.random.default_rng(seed).integers(-2, 3, (n_rows, n_columns)).astype(np.float32)
-    (tensor,) = as_tensors([CONTAINERS[container](array)], torch.device("cpu"))
+    (tensor,) = as_samples([CONTAINERS[container](array)], torch.device("cpu")).views
     np.testing.assert_array_equal(tensor.to_dense(), array)
 
 

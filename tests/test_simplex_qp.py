@@ -22,10 +22,11 @@ def solve(device, directions, costs, start, tolerance):
 @given(seeds, st.integers(1, 60), st.sampled_from([1e-3, 1, 1e3]))
 def test_projection_agrees_with_quadprog(device, seed, width, scale):
     rows = scale * np.random.default_rng(seed).normal(size=(4, width)).round(1)
-    projected = to_numpy(simplex_qp.project_simplex(torch.tensor(rows, device=device)))
-    np.testing.assert_allclose(
-        projected, [reference.simplex_qp(np.eye(width), r) for r in rows], atol=1e-9
-    )
+    gains = np.random.default_rng(seed).choice([1, 1, 9, 1e4], size=rows.shape)
+    forbidden = np.column_stack([np.full(4, 1e9), rows]), np.column_stack([np.zeros(4), gains])
+    projected = simplex_qp.project_simplex(*(torch.tensor(a, device=device) for a in forbidden))
+    for row, gain, z in zip(rows, gains, to_numpy(projected), strict=True):
+        np.testing.assert_allclose(z, [0, *reference.simplex_qp(np.diag(1 / gain), row)], atol=1e-7)
 
 
 @given(seeds, st.integers(2, 40), st.integers(1, 30), st.sampled_from([0.01, 0.3, 3, 30]))

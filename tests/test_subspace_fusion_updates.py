@@ -31,8 +31,8 @@ def assert_optimal_on_simplex(Z, gradient, allowed):
 
 
 def stand_ins(Zs, device):
-    present = torch.ones(len(Zs[0]), 1, dtype=torch.bool, device=device)
-    return [SimpleNamespace(weights=torch.tensor(Z, device=device), present=present) for Z in Zs]
+    allowed = torch.ones(N, N, dtype=torch.bool, device=device)
+    return [SimpleNamespace(weights=torch.tensor(Z, device=device), allowed=allowed) for Z in Zs]
 
 
 @given(seeds, st.sampled_from([0, 0.1, 500]))

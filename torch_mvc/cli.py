@@ -2,11 +2,13 @@
 
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from torch_mvc.errors import InputError
@@ -19,15 +21,32 @@ CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "co
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def main(config: DictConfig) -> None:
-    runtime = HydraConfig.get().runtime
+    job = HydraConfig.get()
+    folder, overrides = Path(job.runtime.output_dir), list(job.overrides.task)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
-    if runtime.choices["preset"] == "tuned" and not config.tuned_on_labels:
+    if job.runtime.choices["preset"] == "tuned" and not config.tuned_on_labels:
         print("No parameters were tuned for this method and dataset, so the defaults apply.")
     try:
+        if config.model is not None and any(o.lstrip("+").startswith("method") for o in overrides):
+            raise InputError("A saved model brings its own method. Leave out method=...")
+        if job.mode == RunMode.MULTIRUN:
+            _claim(folder, " ".join(overrides))
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
             results = run_experiment(settings)
+        saved = results.save(folder)
     except InputError as error:
         sys.exit(f"Error: {error}")
-    results.save(Path(runtime.output_dir))
-    print(f"{results.table()}\nSaved labels.csv and results.json in {runtime.output_dir}")
+    print(f"{results.table()}\nSaved {', '.join(saved)} in {folder}")
+
+
+def _claim(folder: Path, job: str) -> None:
+    """Reserve a multirun's folder for one job. Only the same job may write there again."""
+    claim = folder / ".job"
+    if not (folder / "results.json").exists():
+        with suppress(FileExistsError), claim.open("x", encoding="utf-8") as file:
+            file.write(job)
+    if not claim.exists() or claim.read_text(encoding="utf-8") != job:
+        raise InputError(
+            f"{folder} belongs to another job. Change hydra.sweep.dir or hydra.sweep.subdir."
+        )

@@ -1,15 +1,16 @@
-"""From a config to fits and their scores."""
+"""From a config to fits, or a saved model's predictions, and their scores."""
 
+import copy
 import inspect
 import time
 from typing import Any
 
 from hydra.utils import get_class
 
-from torch_mvc.datasets import load_dataset
-from torch_mvc.errors import InputError, check_integer
+from torch_mvc.datasets import Dataset, load_dataset, load_views
+from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.inputs import as_device
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base import MultiViewClusterer, load
 from torch_mvc.metrics import evaluate
 from torch_mvc.progress import progress
 from torch_mvc.results import Results, Run
@@ -19,23 +20,73 @@ def run_experiment(config: dict[str, Any]) -> Results:
     """Fit the method once per seed. `config` has the layout of conf/config.yaml."""
     check_integer("runs", config["runs"])
     check_integer("seed", config["seed"], minimum=0)
+    check_choice("save_model", config["save_model"], False, True)
+    if config["model"] is not None:
+        return _predict(config)
     device = as_device(config["device"])
     model = _build_method(config["method"])
-    data = load_dataset(**config["dataset"])
+    data = _load(config["dataset"])
     n_clusters = data.n_classes if config["n_clusters"] is None else config["n_clusters"]
+    if n_clusters is None:
+        raise InputError(f"{data.name} has no labels to count the classes in. Give n_clusters=...")
     model.set_params(
         n_clusters=n_clusters, device=device, dtype=config["dtype"], verbose=config["verbose"]
     )
 
-    runs = []
+    runs: list[Run] = []
+    views = _named_views(data)
     seeds = range(config["seed"], config["seed"] + config["runs"])
     for seed in progress(seeds, "runs", config["verbose"] and len(seeds) > 1):
         start = time.perf_counter()
-        labels = model.set_params(random_state=seed).fit_predict(data.views)
+        labels = model.set_params(random_state=seed).fit_predict(views)
         seconds = time.perf_counter() - start
+        if not runs:
+            first = copy.copy(model)
         scores = {} if data.labels is None else evaluate(data.labels, labels)
         runs.append(Run(seed, labels, scores, seconds, model.objective_, model.converged_))
-    return Results(type(model).__name__, repr(data), model.n_clusters, device, config, runs)
+    return Results(first, data, device, config, runs)
+
+
+def _predict(config: dict[str, Any]) -> Results:
+    if config["runs"] > 1 or config["n_clusters"] is not None or config["tuned_on_labels"]:
+        raise InputError(
+            "A saved model is not fitted again. Leave out runs, n_clusters and preset."
+        )
+    device = as_device(config["device"])
+    model, data = load(str(config["model"]), device), _load(config["dataset"])
+    start = time.perf_counter()
+    labels = model.predict(_named_views(data))
+    seconds = time.perf_counter() - start
+    scores = {} if data.labels is None else evaluate(data.labels, labels)
+    run = Run(model.random_state, labels, scores, seconds, model.objective_, model.converged_)
+    # The config's method took no part, so the record leaves it out.
+    return Results(model, data, device, config | {"method": None}, [run])
+
+
+def _load(config: dict[str, Any]) -> Dataset:
+    options = dict(config)
+    if options["name"] != "file":
+        data = load_dataset(**options)
+    else:
+        del options["name"]
+        options["verbose"] = False
+        for unknown in options.keys() - inspect.signature(load_views).parameters.keys():
+            raise InputError(f"Dataset 'file' has no option {unknown!r}.")
+        data = load_views(**options)
+    print(data.summary(), flush=True)
+    return data
+
+
+def _named_views(data: Dataset) -> list[Any]:
+    """Tables keep their header, so that a saved model can tell if a new file's columns differ."""
+    if not any(data.feature_names or []):
+        return data.views
+    import pandas as pd
+
+    pairs = zip(data.views, data.feature_names or [], strict=True)
+    return [
+        pd.DataFrame(view, columns=names, copy=False) if names else view for view, names in pairs
+    ]
 
 
 def _build_method(config: dict[str, Any]) -> MultiViewClusterer:

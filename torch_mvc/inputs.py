@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
+from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import coo_matrix, sparse_if_faster
 
 Views = Sequence[Any]
@@ -50,23 +51,69 @@ def as_generator(random_state: RandomState) -> torch.Generator:
     return torch.Generator().manual_seed(int(seed))
 
 
-def as_tensors(views: Views, device: torch.device) -> list[Tensor]:
+def as_samples(
+    views: Views, device: torch.device, present: Any = None, widths: list[int] | None = None
+) -> Samples:
     """Finite floating-point matrices of equal length on `device`, dense or coalesced COO.
 
     They may share memory with `views`, so nothing downstream writes to them.
+
+    present: (n_samples, n_views), false where a sample lacks a view. So does a row of NaN.
+    widths: the features that each view must have. With them, a view may be None.
     """
     if not isinstance(views, list | tuple):
         raise InputError(
             f"views must be a list of (n_samples, n_features) arrays, not {type(views).__name__}. "
             "For a single view X, pass [X]."
         )
-    if not views:
+    if widths and len(views) != len(widths):
+        raise InputError(f"The model was fitted on {len(widths)} views, but got {len(views)}.")
+    given = {
+        v: _as_tensor(view, f"View {v}", device)
+        for v, view in enumerate(views)
+        if view is not None or not widths
+    }
+    if not given:
         raise InputError("views is empty: at least one view is needed.")
-    tensors = [_as_tensor(view, f"View {v}", device) for v, view in enumerate(views)]
-    if len({len(tensor) for tensor in tensors}) > 1:
-        shapes = ", ".join(f"view {v} is {len(t)} x {t.shape[1]}" for v, t in enumerate(tensors))
+    n_samples, *others = {len(tensor) for tensor in given.values()}
+    if others:
+        shapes = ", ".join(f"view {v} is {len(t)} x {t.shape[1]}" for v, t in given.items())
         raise InputError(f"Views differ in length, and each needs one row per sample: {shapes}.")
-    return tensors
+
+    mask = _as_mask(present, (n_samples, len(views)), device)
+    for v, width in enumerate(widths or []):
+        if v not in given:
+            nothing = torch.empty(2, 0, dtype=torch.int64, device=device)
+            given[v], mask[:, v] = (
+                coo_matrix(nothing, nothing[0].float(), (n_samples, width)),
+                False,
+            )
+        if given[v].shape[1] != width:
+            raise InputError(
+                f"View {v} has {given[v].shape[1]} features, but the model was fitted on {width}."
+            )
+    tensors = [_drop_missing_(given[v], mask[:, v], f"View {v}") for v in range(len(views))]
+    for row in (~mask.any(1)).nonzero()[:1, 0].tolist():
+        raise InputError(f"Row {row} (counted from 0) is missing from every view.")
+    return Samples([sparse_if_faster(tensor) for tensor in tensors], mask)
+
+
+def feature_names(views: Views) -> list[list[str] | None]:
+    """The column names of each view that is a table with named columns."""
+    names = [list(getattr(view, "columns", [None])) for view in views]
+    return [each if all(isinstance(name, str) for name in each) else None for each in names]
+
+
+def _as_mask(present: Any, shape: tuple[int, int], device: torch.device) -> Tensor:
+    if present is None:
+        return torch.ones(shape, dtype=torch.bool, device=device)
+    mask = _as_array(present.cpu() if isinstance(present, Tensor) else present, "present")
+    if mask.shape != shape or not np.isin(mask, (0, 1)).all():
+        raise InputError(
+            f"present must hold true or false for each sample and view, in the shape {shape}; "
+            f"it has shape {mask.shape}."
+        )
+    return torch.from_numpy(mask != 0).to(device)
 
 
 def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
@@ -92,8 +139,7 @@ def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
         tensor = tensor.float()
     if tensor.layout != torch.strided:
         tensor = tensor.to_sparse_coo().coalesce()
-    _check_finite(tensor, name)
-    return sparse_if_faster(tensor)
+    return tensor
 
 
 def _as_array(view: Any, name: str) -> np.ndarray:
@@ -119,11 +165,27 @@ def _from_numpy(array: np.ndarray) -> Tensor:
     return torch.from_numpy(array.astype(dtype, copy=False))
 
 
-def _check_finite(view: Tensor, name: str) -> None:
+def _drop_missing_(view: Tensor, present: Tensor, name: str) -> Tensor:
+    """Clear `present` for rows of NaN, and return the view with zeros for the missing samples."""
     values = view.values() if view.is_sparse else view
-    if values.sum().isfinite():  # one pass; a sum that merely overflowed is cleared below
-        return
+    if values.sum().isfinite() & present.all():  # one pass; a mere overflow is cleared below
+        return view
+    if view.is_sparse:
+        rows, nan = view.indices()[0], values.isnan()
+        has_nan, has_number = (rows[each].bincount(minlength=len(view)) > 0 for each in (nan, ~nan))
+        present &= has_number | ~has_nan
+        kept = present[rows]
+        view = coo_matrix(view.indices()[:, kept], values[kept], view.shape, is_coalesced=True)
+    else:
+        present &= ~view.isnan().all(1)
+        view = view.where(present[:, None], 0)
+
+    values = view.values() if view.is_sparse else view
     for position in (~values.isfinite()).nonzero()[:1]:
         row, column = (view.indices()[:, position[0]] if view.is_sparse else position).tolist()
         kind = "NaN" if values[tuple(position)].isnan() else "infinity"
-        raise InputError(f"{name} has {kind} in row {row}, column {column} (counted from 0).")
+        raise InputError(
+            f"{name} has {kind} in row {row}, column {column} (counted from 0). "
+            "A sample may lack a whole view, as a row of NaN, but not single features."
+        )
+    return view

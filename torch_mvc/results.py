@@ -1,7 +1,9 @@
-"""What an experiment found: as a table, and as labels.csv and results.json."""
+"""What an experiment found: as a table, and as labels.csv, results.json and model.npz."""
 
+import csv
 import json
 import platform
+from contextlib import ExitStack
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -11,7 +13,11 @@ import numpy as np
 import torch
 
 from torch_mvc import __version__
+from torch_mvc.atomic import replacing
+from torch_mvc.datasets import Dataset
+from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import METRICS
+from torch_mvc.spreadsheet import as_text
 
 FORMAT_VERSION = 1
 LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
@@ -29,9 +35,8 @@ class Run:
 
 @dataclass(frozen=True)
 class Results:
-    method: str
-    dataset: str
-    n_clusters: int
+    model: MultiViewClusterer  # that of the first run
+    data: Dataset
     device: torch.device
     config: dict[str, Any]
     runs: list[Run]
@@ -48,18 +53,40 @@ class Results:
         several = len(self.runs) > 1
         parameters = "parameters tuned on the true labels, " * self.config["tuned_on_labels"]
         seconds = np.median([run.seconds for run in self.runs])
+        work = f"{len(self.runs)} run{'s' * several}, {seconds:.2f} s per fit"
+        if self.config["model"] is not None:
+            work = f"saved in {self.config['model']}, {seconds:.2f} s to predict"
         lines = [
-            self.dataset,
-            f"{self.method} on {self._device_name()}: {self.n_clusters} clusters, {parameters}"
-            f"{len(self.runs)} run{'s' * several}, {seconds:.2f} s per fit",
+            f"{type(self.model).__name__} on {self._device_name()}: "
+            f"{self.model.n_clusters} clusters, {parameters}{work}"
         ]
         for name, score in self.metrics().items():
             spread = f" ± {100 * score['std']:.2f}" * several
             lines.append(f"  {METRICS[name]:<8}{100 * score['mean']:7.2f}{spread}")
         return "\n".join(lines)
 
-    def save(self, folder: Path) -> None:
-        """Write labels.csv, from the first run, and results.json."""
+    def save(self, folder: Path) -> list[str]:
+        """Write the files, and return their names. None is replaced until all are written."""
+        writers = {"results.json": self._write_record, "labels.csv": self._write_labels}
+        if self.config["save_model"]:
+            writers["model.npz"] = self.model.save
+        with ExitStack() as stack:
+            for name, write in writers.items():
+                write(stack.enter_context(replacing(folder / name)))
+        return sorted(writers)
+
+    def _write_labels(self, path: Path) -> None:
+        columns = {"sample": range(self.data.n_samples), "label": self.runs[0].labels.tolist()}
+        if self.data.ids is not None:
+            columns["id"] = [as_text(each) for each in self.data.ids.tolist()]
+        # Without a byte order mark, a spreadsheet misreads letters beyond ASCII.
+        encoding = "utf-8" if "".join(columns.get("id", [])).isascii() else "utf-8-sig"
+        with path.open("w", encoding=encoding, newline="") as file:
+            file.write(",".join(columns) + "\n")
+            writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
+            writer.writerows(zip(*columns.values(), strict=True))
+
+    def _write_record(self, path: Path) -> None:
         record = {
             "format_version": FORMAT_VERSION,
             "metrics": self.metrics(),
@@ -67,24 +94,17 @@ class Results:
                 {field: value for field, value in vars(run).items() if field != "labels"}
                 for run in self.runs
             ],
-            "n_clusters": self.n_clusters,
+            "n_clusters": self.model.n_clusters,
+            "notes": [repr(self.data), *self.data.notes, *self.model.notes_],
             "config": self.config,
             "device": self._device_name(),
             "versions": {"torch_mvc": __version__, "python": platform.python_version()}
             | {name: metadata.version(name) for name in LIBRARIES},
         }
-        rows = "".join(f"{row},{label}\n" for row, label in enumerate(self.runs[0].labels.tolist()))
-        _write_atomically(folder / "labels.csv", "sample,label\n" + rows)
         record = json.loads(json.dumps(record), parse_constant=str)  # JSON has no infinity
-        _write_atomically(folder / "results.json", json.dumps(record, indent=2) + "\n")
+        path.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 
     def _device_name(self) -> str:
         if self.device.type == "cuda":
             return f"{self.device} ({torch.cuda.get_device_name(self.device)})"
         return str(self.device)
-
-
-def _write_atomically(path: Path, text: str) -> None:
-    partial = path.with_name(path.name + ".partial")
-    partial.write_text(text, encoding="utf-8")
-    partial.replace(path)

@@ -1,17 +1,23 @@
 """The container that every loader returns."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+
+from torch_mvc.errors import InputError
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Dataset:
     """Several descriptions of the same samples.
 
-    views: one (n_samples, n_features) array per view.
-    labels: (n_samples,) true classes, or None.
+    views: one (n_samples, n_features) array per view. A sample that lacks one has a row of NaN.
+    labels: (n_samples,) true classes from 0, or None. class_names: what a file called them.
+    ids: (n_samples,) text that names each sample, or None.
+    feature_names: for each view of a file, its table's header or None.
+    notes: how the files were read.
     """
 
     name: str
@@ -19,6 +25,10 @@ class Dataset:
     view_names: list[str]
     labels: np.ndarray | None = None
     credit: str = ""
+    ids: np.ndarray | None = None
+    class_names: list[str] | None = None
+    feature_names: list[list[str] | None] | None = None
+    notes: list[str] = field(default_factory=list)
 
     @property
     def n_samples(self) -> int:
@@ -33,3 +43,25 @@ class Dataset:
         views = ", ".join(f"{name} ({view.shape[1]})" for name, view in pairs)
         classes = "no labels" if self.labels is None else f"{self.n_classes} classes"
         return f"{self.name}: {self.n_samples} samples, {classes}; views {views}"
+
+    def summary(self) -> str:
+        return "\n  ".join([repr(self), *self.notes])
+
+
+def select_views(data: Dataset, views: Sequence[Any] | None) -> Dataset:
+    """Keep the views at these positions, or all for None."""
+    if views is None:
+        return data
+    available = range(len(data.views))
+    if np.ndim(views) != 1 or not len(views) or any(v not in available for v in views):
+        raise InputError(
+            f"views must be a list of numbers from 0 to {available[-1]} for {data.name}, "
+            f"not {views!r}."
+        )
+    chosen = [available.index(v) for v in views]
+    return replace(
+        data,
+        views=[data.views[v] for v in chosen],
+        view_names=[data.view_names[v] for v in chosen],
+        feature_names=data.feature_names and [data.feature_names[v] for v in chosen],
+    )

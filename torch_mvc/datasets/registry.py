@@ -2,17 +2,17 @@
 
 import tomllib
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 from inspect import signature
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import scipy.io
 
-from torch_mvc.datasets.dataset import Dataset
+from torch_mvc.datasets.dataset import Dataset, select_views
 from torch_mvc.datasets.download import Source, fetch
+from torch_mvc.datasets.files.load import load_views
 from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, image_views
 from torch_mvc.datasets.synthetic import make_synthetic
 from torch_mvc.errors import InputError
@@ -64,29 +64,22 @@ def load_dataset(name: str, views: Sequence[int] | None = None, **options: Any) 
         if name != "synthetic" or option not in signature(make_synthetic).parameters:
             raise InputError(f"Dataset {name!r} has no option {option!r}.")
     if name == "synthetic":
-        return _select(make_synthetic(**options), views)
+        return select_views(make_synthetic(**options), views)
     if name == "orl":
         with np.load(DATA / "orl_faces.npz") as faces:
             features, labels = image_views(faces["images"]), faces["labels"]
-        return _select(Dataset(name, features, list(IMAGE_VIEW_NAMES), labels, ORL_CREDIT), views)
+        return select_views(
+            Dataset(name, features, list(IMAGE_VIEW_NAMES), labels, ORL_CREDIT), views
+        )
     benchmark = benchmarks()[name]
-    return _select(_read(name, benchmark), benchmark.default_views if views is None else views)
+    return select_views(_read(name, benchmark), benchmark.default_views if views is None else views)
 
 
 def _read(name: str, benchmark: Benchmark) -> Dataset:
     path, n_samples = fetch(benchmark.source), benchmark.n_samples
-    if path.suffix == ".npz":
-        with np.load(path) as archive:
-            variables = dict(archive)
-        views = [variables[key] for key in sorted(variables) if key.startswith("view_")]
-    else:
-        variables = scipy.io.loadmat(path)
-        views = [variables["fea"]] if "fea" in variables else list(np.ravel(variables.get("X", [])))
-    key = next((key for key in ("y", "Y", "gt", "gnd", "labels") if key in variables), "")
-    classes, labels = np.unique(np.ravel(variables.get(key, [])), return_inverse=True)
-    views = [view if view.shape[:1] == (n_samples,) else view.T for view in views]
-
-    found = [view.shape for view in views], len(labels), len(classes)
+    data = load_views(path, verbose=False)
+    views, labels = data.views, data.labels
+    found = [view.shape for view in views], 0 if labels is None else len(labels), data.n_classes
     expected = [(n_samples, width) for width in benchmark.widths], n_samples, benchmark.n_classes
     if found != expected:
         contents = "views {}, {} labels and {} classes"
@@ -97,20 +90,3 @@ def _read(name: str, benchmark: Benchmark) -> Dataset:
         images = views[0].reshape(n_samples, side, side).transpose(0, 2, 1)  # MATLAB's pixel order
         return Dataset(name, image_views(images), list(IMAGE_VIEW_NAMES), labels, benchmark.credit)
     return Dataset(name, views, [f"view{v}" for v in range(len(views))], labels, benchmark.credit)
-
-
-def _select(data: Dataset, views: Sequence[int] | None) -> Dataset:
-    if views is None:
-        return data
-    available = range(len(data.views))
-    if np.ndim(views) != 1 or not len(views) or any(v not in available for v in views):
-        raise InputError(
-            f"views must be a list of numbers from 0 to {available[-1]} for {data.name}, "
-            f"not {views!r}."
-        )
-    chosen = [available.index(v) for v in views]
-    return replace(
-        data,
-        views=[data.views[v] for v in chosen],
-        view_names=[data.view_names[v] for v in chosen],
-    )

@@ -1,24 +1,41 @@
 """The contract that every estimator keeps."""
 
+import copy
+import os
+import sys
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Self
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
-from torch_mvc.inputs import RandomState, Views, as_device, as_dtype, as_generator, as_tensors
+from torch_mvc.inputs import (
+    RandomState,
+    Views,
+    as_device,
+    as_dtype,
+    as_generator,
+    as_samples,
+    feature_names,
+)
 from torch_mvc.ops.samples import Samples
 from torch_mvc.progress import progress
+from torch_mvc.storage import read_state, to_device, write_state
 
 
 class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
-    """Checks the input, runs `_fit` and hands back the labels in the caller's array type."""
+    """Checks the input, runs `_fit` or `_predict` and answers in the caller's array type.
+
+    Every attribute is saved under its name, so renaming one changes the format in `storage`.
+    """
 
     n_clusters: int
     max_iter: int
@@ -31,12 +48,19 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     objective_: list[float]
     n_iter_: int
     converged_: bool
+    n_features_: list[int]
+    feature_names_: list[list[str] | None]
+    n_missing_: list[int]
+    notes_: list[str]  # what the user should know about this fit
+    _numbers: Tensor
 
-    def fit(self, views: Views, y: object = None) -> Self:
+    def fit(self, views: Views, y: object = None, *, present: Any = None) -> Self:
         """Cluster the samples that `views` describe.
 
         views: one (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas.
+            A row of NaN means that the sample lacks the view.
         y: ignored, and there for scikit-learn's pipelines.
+        present: (n_samples, n_views), false where a sample lacks a view, whatever its row holds.
         """
         check_integer("n_clusters", self.n_clusters)
         check_integer("max_iter", self.max_iter)
@@ -44,19 +68,19 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         device, dtype = as_device(self.device), as_dtype(self.dtype)
         generator = as_generator(self.random_state)
 
-        with torch.no_grad(), torch.autocast(device.type, enabled=False):
-            tensors = as_tensors(views, device)
-            if self.n_clusters > len(tensors[0]):
-                raise InputError(
-                    f"n_clusters={self.n_clusters} is more than the {len(tensors[0])} samples."
-                )
-            present = torch.ones(len(tensors[0]), len(tensors), dtype=torch.bool, device=device)
-            labels = self._fit(Samples(tensors, present), dtype, generator)
-            labels = _in_order_of_appearance(labels, self.n_clusters)
-
-        given_tensors = all(isinstance(view, Tensor) for view in views)
-        self.labels_ = labels.to(views[0].device) if given_tensors else labels.cpu().numpy()
-        self.n_iter_ = len(self.objective_)
+        # The work is done on a copy, so that a fit that fails leaves the last one whole.
+        model = copy.copy(self)
+        with _plain_torch(device):
+            samples = as_samples(views, device, present)
+            model._record_input(samples, feature_names(views))
+            labels = model._fit(samples, dtype, generator)
+            model._numbers = _order_of_appearance(labels, self.n_clusters)
+        model.labels_ = like_views(model._numbers[labels], views)
+        model.n_iter_ = len(model.objective_)
+        if self.verbose and model.notes_ != getattr(self, "notes_", None):
+            for note in model.notes_:
+                print(f"{type(self).__name__}: {note}", file=sys.stderr)
+        self.__dict__.update(model.__dict__)
         if not self.converged_:
             warnings.warn(
                 f"{type(self).__name__} stopped at max_iter={self.max_iter} before it converged.",
@@ -64,6 +88,19 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                 stacklevel=2,
             )
         return self
+
+    def predict(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
+        """The cluster of each new sample. The model stays as it is.
+
+        views, present: as for `fit`. A view that all the new samples lack may be None.
+        """
+        with self._new_samples(views, present) as samples:
+            return like_views(self._numbers[self._predict(samples)], views)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which `torch_mvc.load` opens on any device."""
+        self._check_fitted()
+        write_state(Path(path), type(self).__name__, self.__dict__)
 
     @abstractmethod
     def _check_parameters(self) -> None:
@@ -73,12 +110,82 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         """Set `objective_`, `converged_` and the learned matrices, and return the labels."""
 
+    @abstractmethod
+    def _predict(self, samples: Samples) -> Tensor:
+        """Label new samples, with the cluster numbers that `_fit` returned."""
+
     def _iterations(self) -> Iterator[int]:
         return progress(range(self.max_iter), type(self).__name__, self.verbose)
 
+    def _record_input(self, samples: Samples, names: list[list[str] | None]) -> None:
+        n_samples = len(samples)
+        if self.n_clusters > n_samples:
+            raise InputError(f"n_clusters={self.n_clusters} is more than the {n_samples} samples.")
+        self.n_features_, self.feature_names_ = [view.shape[1] for view in samples.views], names
+        self.n_missing_, self.notes_ = (~samples.present).sum(0).tolist(), []
+        if n_samples in self.n_missing_:
+            raise InputError(
+                f"View {self.n_missing_.index(n_samples)} is missing for every sample."
+            )
+        if any(self.n_missing_):
+            self.notes_.append(
+                f"{int((~samples.present.all(1)).sum())} of {n_samples} samples lack a view "
+                f"(by view: {', '.join(map(str, self.n_missing_))}). Those terms are left out."
+            )
 
-def _in_order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:
-    """Renumber the clusters, so that equal partitions have equal labels."""
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "_numbers"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    @contextmanager
+    def _new_samples(self, views: Views, present: Any) -> Iterator[Samples]:
+        self._check_fitted()
+        with _plain_torch(self._numbers.device):
+            samples = as_samples(views, self._numbers.device, present, self.n_features_)
+            for v, pair in enumerate(zip(feature_names(views), self.feature_names_, strict=True)):
+                for name, fitted in zip(*(names or [] for names in pair), strict=False):
+                    if name != fitted:
+                        raise InputError(
+                            f"View {v} has the column {name!r} where the fit had {fitted!r}."
+                        )
+            yield samples
+
+
+def load(path: str | os.PathLike[str], device: str | torch.device | None = None) -> Any:
+    """Open a model that `save` wrote. No code from the file is run.
+
+    device: where to put it. By default its own `device`, or "auto" if that named a GPU.
+    """
+    name, state = read_state(Path(path))
+    classes: list[Any] = [MultiViewClusterer]
+    for known in classes:
+        classes.extend(known.__subclasses__())
+    method = next((known for known in classes if known.__name__ == name), None)
+    if method is None:
+        raise InputError(f"{path} holds a {name}. Import the module that defines it first.")
+    if device is None:
+        device = "auto" if str(state["device"]).startswith("cuda") else state["device"]
+    model = method.__new__(method)
+    vars(model).update(to_device(state, as_device(device)), device=device)
+    return model
+
+
+def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:
+    """A NumPy array, or a tensor on the views' device if they all are tensors."""
+    given = [view for view in views if view is not None]
+    if all(isinstance(view, Tensor) for view in given):
+        return result.to(given[0].device)
+    return result.cpu().numpy()
+
+
+@contextmanager
+def _plain_torch(device: torch.device) -> Iterator[None]:
+    with torch.no_grad(), torch.autocast(device.type, enabled=False):
+        yield
+
+
+def _order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:
+    """A new number for each cluster, such that equal partitions have equal labels."""
     rows = torch.arange(len(labels), device=labels.device)
     first_row = labels.new_full((n_clusters,), len(labels)).scatter_reduce(0, labels, rows, "amin")
-    return first_row.argsort().argsort()[labels]
+    return first_row.argsort(stable=True).argsort()

@@ -7,6 +7,7 @@ Nanjing University 59(3), 2023. With samples in rows, its eq. (3) reads
     s.t. the columns of the stacked Pᵛ have length ≤ 1,  the rows of Z lie on the simplex,  FᵀF = I
 
 where HSIC(Pᵘ, Pᵛ) = tr(HKᵘHKᵛ), Kᵛ = PᵛᵀPᵛ, and H centres. MCLES is the case λ = 0.
+Where a sample lacks a view, its row drops out of that view's first term.
 docs/dimcles.md lists the departures from the paper.
 """
 
@@ -22,10 +23,18 @@ from torch_mvc.inputs import RandomState
 from torch_mvc.methods.graph_base import GraphClusterer
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.linalg import add_to_diagonal_, conjugate_gradient, identity, solver_tolerance
+from torch_mvc.ops.linalg import (
+    add_to_diagonal_,
+    conjugate_gradient,
+    identity,
+    shifted_inverses,
+    solver_tolerance,
+)
+from torch_mvc.ops.patterns import Patterns
 from torch_mvc.ops.ridge import norm_bound_multipliers
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.self_expression import SelfExpression, self_expression
+from torch_mvc.ops.self_expression import SelfExpression, express, self_expression
+from torch_mvc.ops.sparse import CompressedRows, for_products
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
 MAX_ADMM_STEPS = 200
@@ -33,6 +42,8 @@ ADMM_CHECK_INTERVAL = 2
 # How far the gradient must fall. What is then left to gain goes with the square of this.
 ADMM_REDUCTION = {torch.float32: 3e-3, torch.float64: 1e-7}
 RELAXATION = 1.8  # ADMM's usual over-relaxation: the same fixed point in half the steps
+COMPLETION_ROUNDS, LATENT_RIDGE = 3, 0.01
+PREDICTION_ROUNDS = 3
 STEP_LENGTHS = (1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 0.0)
 
 
@@ -59,13 +70,13 @@ def other_kernels(kernels: Tensor) -> Tensor:
 
 
 def projection_cost(kernels: Tensor, overlap: Tensor, gram: Tensor, diversity: float) -> Tensor:
-    """The terms of eq. (3) that hold P, less ‖X‖², given the Kᵛ, ⟨XP, R⟩ and RᵀR."""
+    """The terms of eq. (3) that hold P, less ‖X‖², given the Kᵛ, ⟨XP, R⟩ and each RᵀR."""
     quadratic = kernels * (gram + diversity / 2 * other_kernels(kernels))
     return quadratic.sum((-3, -2, -1)) - 2 * overlap
 
 
 def update_projections(
-    grams: Grams, latent: Tensor, old: Projections, diversity: float
+    grams: Grams, latent: Tensor, old: Projections, diversity: float, patterns: Patterns
 ) -> Projections:
     """P-step, eq. (8): Pᵛ = XᵛᵀR (RᵀR + λ Σ_{u≠v} HKᵘH + diag ν)⁻¹, for all views at once.
 
@@ -74,10 +85,10 @@ def update_projections(
     """
     tolerance = solver_tolerance(latent.dtype)
     products, latent = (grams @ latent).double(), latent.double()
-    gram, moments = latent.T @ latent, latent.T @ products
+    gram, moments = patterns.grams(latent), latent.T @ products
     moments = (moments + moments.mT) / 2
     hessians = gram + diversity * other_kernels(old.kernels)
-    add_to_diagonal_(hessians, 1e-6 * gram.diagonal())  # R can lose rank as the fit goes on
+    add_to_diagonal_(hessians, 1e-6 * latent.square().sum(0))  # R can lose rank in a fit
     multipliers, inverses = norm_bound_multipliers(hessians, moments, old.multipliers, tolerance)
 
     t = gram.new_tensor(STEP_LENGTHS)[:, None, None, None]
@@ -97,28 +108,33 @@ def update_projections(
     )
 
 
-def update_latent(projections: Projections, graph: Graph, latent: Tensor, alpha: float) -> Tensor:
+def update_latent(
+    projections: Projections, graph: Graph, latent: Tensor, alpha: float, patterns: Patterns
+) -> Tensor:
     """R-step, eq. (11): ADMM for  R PᵀP + α(I − Z)ᵀ(I − Z) R = XP,  started from `latent`."""
-    kernel, target = 2 * projections.kernels.sum(0), 2 * projections.images.sum(0).to(latent)
+    kernels, target = (
+        patterns.sums(2 * projections.kernels),
+        2 * projections.images.sum(0).to(latent),
+    )
     # The paper leaves μ open. ADMM is fastest with μ between the curvatures of its two halves.
-    curvature = float(kernel.trace()) / len(kernel)
+    curvature = 2 * float(projections.kernels.sum(0).trace()) / latent.shape[1]
     if curvature == 0:
         return latent
     mu = math.sqrt(curvature * min(curvature, 2 * alpha))
-    inverse = torch.linalg.inv_ex(add_to_diagonal_(kernel.clone(), mu)).inverse.to(latent)
-    kernel = kernel.to(latent)
+    inverses, kernels = shifted_inverses(kernels, mu).to(latent), kernels.to(latent)
     solve = _graph_solver(graph, 2 * alpha, mu)
 
     a2, y = latent, -2 * alpha * graph.residual_gradient(latent)
-    goal = ADMM_REDUCTION[latent.dtype] * (latent @ kernel - y - target).norm()
+    goal = ADMM_REDUCTION[latent.dtype] * (patterns.multiply(latent, kernels) - y - target).norm()
     goal += 30 * torch.finfo(latent.dtype).eps * target.norm()
     for step in range(1, MAX_ADMM_STEPS + 1):
-        a1 = (target + y).add_(a2, alpha=mu) @ inverse
+        a1 = patterns.multiply((target + y).add_(a2, alpha=mu), inverses)
         a1 = a2.lerp(a1, RELAXATION)
         a2 = solve(mu * a1 - y, a2)
         y.add_(a2 - a1, alpha=mu)
         if step % ADMM_CHECK_INTERVAL == 0:
-            gradient = a2 @ kernel + 2 * alpha * graph.residual_gradient(a2) - target
+            gradient = patterns.multiply(a2, kernels) - target
+            gradient.add_(graph.residual_gradient(a2), alpha=2 * alpha)
             if gradient.norm() <= goal:
                 break
     return a2
@@ -225,47 +241,70 @@ class DiMCLES(GraphClusterer):
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         grams = Grams(self._fit_scaling(samples, dtype).views)
+        patterns = Patterns(samples.present)
         weights = self.alpha, self.beta, self.gamma
         diversity, k = self.diversity_weight, self.n_clusters
 
         latent = grams.principal_components(self.latent_dim)
         floor = grams.trace - float(latent.double().square().sum())
         projections = Projections.zeros(len(samples.views), latent)
-        projections = update_projections(grams, latent, projections, diversity)
+        projections = update_projections(grams, latent, projections, diversity, patterns)
+        for _ in range(0 if samples.is_complete else COMPLETION_ROUNDS):
+            # PCA took the missing rows for zeros. Least squares on the others undoes that.
+            inverses = shifted_inverses(patterns.sums(projections.kernels), LATENT_RIDGE)
+            latent = patterns.multiply(projections.images.sum(0), inverses).to(dtype)
+            projections = update_projections(grams, latent, projections, diversity, patterns)
+
+        def objective() -> float:
+            """Eq. (3). tr(FᵀL_Z F) is the sum of the eigenvalues that belong to F."""
+            precise, graph = latent.double(), affinity.graph
+            overlap = (projections.images * precise).sum()
+            return grams.trace + float(
+                projection_cost(projections.kernels, overlap, patterns.grams(precise), diversity)
+                + self.alpha * graph.residual(latent).square().sum()
+                + self.beta * graph.weights.square().sum()
+                + self.gamma * spectrum.sum()
+            )
+
         # There is no F yet, so the first Z-step goes without its term.
         affinity = update_affinity(latent, latent.new_zeros(len(latent), 1), None, *weights)
         spectrum, embedding = laplacian_eigenvectors(affinity.graph, k)
-        history = [self._objective(grams, projections, latent, affinity.graph, spectrum)]
+        history = [objective()]
 
         converged = False
         for _ in self._iterations():
-            projections = update_projections(grams, latent, projections, diversity)
-            latent = update_latent(projections, affinity.graph, latent, self.alpha)
+            projections = update_projections(grams, latent, projections, diversity, patterns)
+            latent = update_latent(projections, affinity.graph, latent, self.alpha, patterns)
             affinity = update_affinity(latent, embedding, affinity, *weights)
             # F-step, eq. (16)
             spectrum, embedding = laplacian_eigenvectors(affinity.graph, k, embedding)
-            history.append(self._objective(grams, projections, latent, affinity.graph, spectrum))
-            if converged := abs(history[-2] - history[-1]) < self.tol * abs(history[-1] - floor):
+            history.append(objective())
+            # With missing views PCA's error is no floor, but this term of the rest remains.
+            scale = max(
+                history[-1] - floor, self.beta * float(affinity.graph.weights.square().sum())
+            )
+            if converged := abs(history[-2] - history[-1]) < self.tol * scale:
                 break
 
         self.objective_, self.converged_ = history[1:], converged
         self.projections_ = grams.to_features(projections.coefficients.to(dtype))
-        self.latent_, self.affinity_ = latent, affinity.graph.matrix()
+        self.latent_, self._kernels = latent, projections.kernels
         self._check_gap(affinity.gap, dtype, "raise beta")
-        return self._read_out(embedding, generator)
+        return self._read_out(affinity.graph, embedding, generator)
 
-    def _objective(
-        self, grams: Grams, projections: Projections, latent: Tensor, graph: Graph, spectrum: Tensor
-    ) -> float:
-        """Eq. (3). tr(FᵀL_Z F) is the sum of `spectrum`, the eigenvalues that belong to F."""
-        precise = latent.double()
-        overlap, gram = (projections.images * precise).sum(), precise.T @ precise
-        return grams.trace + float(
-            projection_cost(projections.kernels, overlap, gram, self.diversity_weight)
-            + self.alpha * graph.residual(latent).square().sum()
-            + self.beta * graph.weights.square().sum()
-            + self.gamma * spectrum.sum()
-        )
+    def _links(self, samples: Samples) -> CompressedRows:
+        """Minimise a new sample's terms of eq. (3) over its r and z, with P and R held fixed."""
+        samples, patterns = self._scale(samples, self.latent_.dtype), Patterns(samples.present)
+        pairs = zip(samples.views, self.projections_, strict=True)
+        images = torch.stack([for_products(view) @ projection for view, projection in pairs]).sum(0)
+        kernels, scale = patterns.sums(self._kernels), math.sqrt(self.alpha / self.beta)
+        latent = patterns.multiply(images, shifted_inverses(kernels, LATENT_RIDGE).to(images))
+        links = express(scale * latent, scale * self.latent_)
+        inverses = shifted_inverses(kernels, self.alpha).to(images)
+        for _ in range(PREDICTION_ROUNDS - 1):
+            latent = patterns.multiply(images + self.alpha * (links @ self.latent_), inverses)
+            links = express(scale * latent, scale * self.latent_)
+        return links
 
 
 class MCLES(DiMCLES):

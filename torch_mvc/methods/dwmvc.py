@@ -6,6 +6,7 @@ and eq. (11) asks for the hard partition T that maximises
 
     Σ_v a_v I(T; Yᵛ) + λ Σ_v b_v I(T; X̂ᵛ) − γ⁻¹(1 + λ) I(T; X).
 
+A sample that lacks a view has no mass in its two distributions.
 docs/dwmvc.md lists the choices that the paper leaves open.
 """
 
@@ -18,15 +19,15 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
-from torch_mvc.inputs import RandomState
+from torch_mvc.inputs import RandomState, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.ops.bottleneck import Bottleneck
-from torch_mvc.ops.draw_and_merge import draw_and_merge
+from torch_mvc.ops.draw_and_merge import cheapest_clusters, draw_and_merge
 from torch_mvc.ops.information import Joint, as_counts
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaling import unit_samples
+from torch_mvc.ops.scaling import unit_about, unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
-from torch_mvc.ops.sparse import side_by_side
+from torch_mvc.ops.sparse import in_layout_of, side_by_side
 
 # A dense similarity takes about 90 bytes an entry at the peak of a fit.
 MAX_DENSE_ENTRIES = 10**8
@@ -34,35 +35,11 @@ MAX_DENSE_ENTRIES = 10**8
 NO_INFORMATION = 1e-12
 
 
-def content(view: Tensor, uniform: bool) -> Joint:
-    """p(X, Yᵛ), eq. (6): the view's counts over their total."""
-    return Joint(as_counts(view), uniform)
-
-
-def context(
-    view: Tensor, sigma: float | None, n_neighbors: int | None, uniform: bool, dtype: torch.dtype
-) -> Joint:
-    """p(X, X̂ᵛ), eq. (7): Gaussian similarities of unit-length samples over their total."""
-    points = unit_samples(view, torch.ones(len(view), dtype=torch.bool, device=view.device), dtype)[
-        0
-    ]
-    if n_neighbors is None:
-        return Joint(dense_similarity(points, sigma), uniform)
-    return Joint(neighbour_similarity(points, sigma, n_neighbors), uniform)
-
-
 def information_weights(joints: list[Joint]) -> np.ndarray:
     """a_v or b_v, eqs. (9) and (10): each view's share of the mutual information."""
     information = torch.stack([joint.mutual_information() for joint in joints]).cpu().numpy()
     information[information < NO_INFORMATION] = 0
     return information / (information.sum() or 1)
-
-
-def sample_prior(joints: list[Joint], weights: list[float], uniform: bool) -> Tensor:
-    """The one p(x) that I(T; X) needs: uniform, or the weighted mean of the distributions' own."""
-    marginals = torch.stack([joint.marginal for joint in joints])
-    mean = marginals.new_tensor(weights) @ marginals
-    return torch.full_like(mean, 1 / len(mean)) if uniform else mean / sum(weights)
 
 
 def default_block_size(problem: Bottleneck) -> int:
@@ -153,9 +130,8 @@ class DWMVC(MultiViewClusterer):
                 check_integer(name, getattr(self, name))
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        views = self._select(samples.views)
-        starts = self._starts(len(views[0]), generator).to(views[0].device)
-        problem = self._problem(views, dtype)
+        starts = self._starts(len(samples), generator).to(samples.present.device)
+        problem = self._problem(self._select(samples), dtype)
         block_size = min(self.block_size or default_block_size(problem), problem.n_samples)
         restarts = draw_and_merge(
             problem, starts, self.n_clusters, block_size, dtype, self._iterations()
@@ -164,30 +140,70 @@ class DWMVC(MultiViewClusterer):
         self.objective_, self.converged_ = best.history, best.converged
         self.restart_objectives_ = [restart.objective for restart in restarts]
         self.restarts_converged_ = [restart.converged for restart in restarts]
+        self._columns = problem.used
+        self._sums = problem.cluster_sums(best.labels[:, None], self.n_clusters)[:, 0]
         return best.labels
 
-    def _problem(self, views: list[Tensor], dtype: torch.dtype) -> Bottleneck:
+    def _predict(self, samples: Samples) -> Tensor:
+        """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
+        samples, dtype = self._select(samples), as_dtype(self.dtype)
+        counts = [as_counts(view) for view in samples.views]
+        for fitted, offset, view in zip(
+            self._points, self._offsets, samples.each_view(), strict=False
+        ):
+            counts.append(
+                self._similarity(fitted, in_layout_of(unit_about(offset, *view, dtype), fitted))
+            )
+        uniform = self.prior == "uniform"
+        joints = [
+            Joint(each, uniform, scale) for each, scale in zip(counts, self._scales, strict=True)
+        ]
+        return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums, dtype)
+
+    def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
         """Eq. (11) for these views. Sets both kinds of weight."""
         lam, uniform = self.similarity_weight, self.prior == "uniform"
-        entries = len(views) * len(views[0]) ** 2
+        entries = len(samples.views) * len(samples) ** 2
         if lam and self.n_neighbors is None and entries > MAX_DENSE_ENTRIES:
             raise InputError(
                 f"Dense similarities would have {entries:,} entries, past the limit of "
                 f"{MAX_DENSE_ENTRIES:,}. Set n_neighbors, for example to 30."
             )
-        joints = [content(view, uniform) for view in views]
-        self.content_weights_, self.context_weights_ = self._weights(joints), np.zeros(len(views))
-        weights = self.content_weights_.tolist()
-        if lam:
-            contexts = [context(v, self.sigma, self.n_neighbors, uniform, dtype) for v in views]
-            self.context_weights_ = self._weights(contexts)
-            joints, weights = joints + contexts, weights + (lam * self.context_weights_).tolist()
-        if not any(weight and len(j.values) for j, weight in zip(joints, weights, strict=True)):
+        # The content p(X, Yᵛ), eq. (6), and the context p(X, X̂ᵛ), eq. (7).
+        joints = [Joint(as_counts(view), uniform) for view in samples.views]
+        scaled = [unit_samples(*view, dtype) for view in samples.each_view() if lam]
+        self._points, self._offsets = [view for view, _ in scaled], [offset for _, offset in scaled]
+        contexts = [Joint(self._similarity(points), uniform) for points in self._points]
+        self.content_weights_ = self._weights(joints)
+        self.context_weights_ = self._weights(contexts) if lam else np.zeros(len(joints))
+
+        joints += contexts
+        self._scales = [joint.scale for joint in joints]
+        if not any(w and len(j.values) for j, w in zip(joints, self._term_weights(), strict=True)):
             raise InputError(
                 "There is nothing to cluster: each view is all zeros, or has proportional rows."
             )
-        prior = sample_prior(joints, weights, uniform)
-        return Bottleneck(joints, weights, (1 + lam) / self.gamma, prior)
+        self._n_samples = len(samples)
+        return self._bottleneck(joints)
+
+    def _similarity(self, points: Tensor, queries: Tensor | None = None) -> Tensor:
+        if self.n_neighbors is None:
+            return dense_similarity(points, self.sigma, queries)
+        return neighbour_similarity(points, self.sigma, self.n_neighbors, queries)
+
+    def _term_weights(self) -> list[float]:
+        """The a_v, and then the λb_v."""
+        contexts = self.similarity_weight * self.context_weights_[: len(self._points)]
+        return [*self.content_weights_.tolist(), *contexts.tolist()]
+
+    def _bottleneck(self, joints: list[Joint]) -> Bottleneck:
+        weights = self._term_weights()
+        # The one p(x) that I(T; X) needs: uniform, or the weighted mean of the distributions' own.
+        marginals = torch.stack([joint.marginal for joint in joints])
+        prior = marginals.new_tensor(weights) @ marginals / sum(weights)
+        if self.prior == "uniform":
+            prior.fill_(1 / self._n_samples)
+        return Bottleneck(joints, weights, (1 + self.similarity_weight) / self.gamma, prior)
 
     def _weights(self, joints: list[Joint]) -> np.ndarray:
         given = self.view_weights
@@ -205,11 +221,16 @@ class DWMVC(MultiViewClusterer):
         check_number("The sum of view_weights", sum(given), positive=True)
         return np.divide(given, sum(given))
 
-    def _select(self, views: list[Tensor]) -> list[Tensor]:
-        check_choice("view", self.view, None, "concatenated", *range(len(views)))
+    def _select(self, samples: Samples) -> Samples:
+        check_choice("view", self.view, None, "concatenated", *range(len(samples.views)))
+        if self.view is None:
+            return samples
         if self.view == "concatenated":
-            return [side_by_side(views)]
-        return views if self.view is None else [views[int(self.view)]]
+            return Samples([side_by_side(samples.views)], samples.present.any(1, keepdim=True))
+        v = int(self.view)
+        for row in (~samples.present[:, v]).nonzero()[:1, 0].tolist():
+            raise InputError(f"Row {row} (counted from 0) lacks view {v}, the only one in use.")
+        return Samples([samples.views[v]], samples.present[:, v, None])
 
     def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
         """(n, n_init) random partitions into clusters of equal size, the first from `init`."""

@@ -1,17 +1,25 @@
 """What the methods that learn a graph share: scaling before, and spectral read-out after."""
 
 import warnings
+from abc import abstractmethod
+from typing import Any
 
+import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
 from torch_mvc.errors import InputError
-from torch_mvc.methods.base import MultiViewClusterer
-from torch_mvc.ops.kmeans import kmeans
+from torch_mvc.inputs import Views, as_dtype
+from torch_mvc.methods.base import MultiViewClusterer, like_views
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaling import squared_lengths, unit_rows, unit_samples
+from torch_mvc.ops.scaling import squared_lengths, unit_about, unit_rows, unit_samples
+from torch_mvc.ops.sparse import CompressedRows
+
+MIN_KEPT = 0.1
 
 
 class GraphClusterer(MultiViewClusterer):
@@ -19,6 +27,29 @@ class GraphClusterer(MultiViewClusterer):
 
     affinity_: Tensor
     embedding_: Tensor
+
+    def transform(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
+        """Place new samples in the space of `embedding_`: (n_samples, n_clusters)."""
+        with self._new_samples(views, present) as samples:
+            return like_views(self._embed(samples), views)
+
+    def fit_transform(
+        self, views: Views, y: object = None, *, present: Any = None
+    ) -> np.ndarray | Tensor:
+        """Fit, and return `embedding_`."""
+        return like_views(self.fit(views, present=present).embedding_, views)
+
+    @abstractmethod
+    def _links(self, samples: Samples) -> CompressedRows:
+        """The rows that new samples would have in Z, over the fitted samples."""
+
+    def _embed(self, samples: Samples) -> Tensor:
+        """Nyström's extension: F averaged over a sample's links, scaled back to its own spread."""
+        return self._links(samples) @ self.embedding_ * self._stretch
+
+    def _predict(self, samples: Samples) -> Tensor:
+        points = unit_rows(self._embed(samples), self.embedding_.dtype)
+        return nearest_centres(points, self._centres[None])[1][0]
 
     def _fit_scaling(self, samples: Samples, dtype: torch.dtype) -> Samples:
         """Scale every sample to unit length in each view."""
@@ -28,6 +59,13 @@ class GraphClusterer(MultiViewClusterer):
             raise InputError("Every view is all zeros, so there is nothing to cluster.")
         return Samples(views, samples.present)
 
+    def _scale(self, samples: Samples, dtype: torch.dtype) -> Samples:
+        """Scale new samples as the fitted ones were."""
+        pairs = zip(self._offsets, samples.each_view(), strict=True)
+        return Samples(
+            [unit_about(offset, *view, dtype) for offset, view in pairs], samples.present
+        )
+
     def _check_gap(self, gaps: Tensor, dtype: torch.dtype, advice: str) -> None:
         self.duality_gap_ = float(gaps.max())
         if not self.duality_gap_ <= 100 * solver_tolerance(dtype):
@@ -36,9 +74,13 @@ class GraphClusterer(MultiViewClusterer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
-    def _read_out(self, embedding: Tensor, generator: torch.Generator) -> Tensor:
+    def _read_out(self, graph: Graph, embedding: Tensor, generator: torch.Generator) -> Tensor:
         """k-means on the unit-length rows of F."""
-        self.embedding_ = embedding
-        points = unit_rows(embedding, embedding.dtype)
+        # How much of each column of F an average over a sample's links to others keeps.
+        kept = (embedding * graph.neighbour_means(embedding)).sum(0)
+        dtype = as_dtype(self.dtype)
+        self._stretch = 1 / kept.clamp(MIN_KEPT, 1).to(dtype)
+        self.affinity_, self.embedding_ = graph.matrix().to(dtype), embedding.to(dtype)
+        points = unit_rows(embedding, dtype)
         labels, self._centres = kmeans(points, self.n_clusters, self.n_init, generator)
         return labels

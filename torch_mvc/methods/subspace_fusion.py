@@ -7,7 +7,7 @@ stays near the weighted mean of these graphs Zᵛ. With samples in rows, eqs. (2
     s.t. r and the rows of Z and the Zᵛ lie on the simplex,  diagonals are 0,  FᵀF = I
 
 A graph is an (n, w) matrix of weights on each sample's candidates. Where a sample lacks view v,
-its row of Zᵛ is zero, and Z − Σ_v r_v Zᵛ = Σ_v r_v (Z − Zᵛ) goes without that view's term.
+its row and column are zero in Zᵛ, and there Z − Σ_v r_v Zᵛ = Σ_v r_v (Z − Zᵛ) has no term for v.
 docs/subspace-fusion.md lists the departures from the paper.
 """
 
@@ -16,6 +16,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.inputs import RandomState
@@ -27,6 +28,7 @@ from torch_mvc.ops.neighbours import nearest_neighbours
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import MIN_VARIANCE, inverse_document_frequency, scale_columns, variance
 from torch_mvc.ops.simplex_qp import project_simplex, solve_simplex_qps
+from torch_mvc.ops.sparse import CompressedRows, in_layout_of
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 from torch_mvc.ops.view_graph import FreeViewGraph, ViewGraph
 
@@ -34,19 +36,23 @@ ViewGraphs = Sequence[ViewGraph | FreeViewGraph]
 
 # By default, all samples are candidates up to this many, and beyond it the nearest few.
 MAX_UNRESTRICTED_SAMPLES, DEFAULT_NEIGHBOURS = 1024, 48
+# A new sample is linked to as many as the fitted ones, or to this many if they had all.
+MAX_PREDICTION_NEIGHBOURS, PREDICTION_ROWS = 96, 2048
 # The default β lowers a link between two clusters by about this much in the Z-step.
 LINK_PENALTY = 2.5e-4
+# Keeps the Z-step regular where only views of weight 0 can carry a link.
+MIN_SHARE = 0.01
 # Beyond this α/ρ, float32 cannot resolve the ridge term beside the reconstruction.
 FLOAT32_RATIO = 30
 
 
 def fuse(graphs: ViewGraphs, view_weights: list[float]) -> tuple[Tensor, Tensor]:
-    """G = Σ_v r_v Zᵛ, and the (n, 1) share of r that the views of each sample hold."""
+    """G = Σ_v r_v Zᵛ, and for each link the share of r in the views that can carry it."""
     fused = torch.zeros_like(graphs[0].weights)
-    shares = torch.zeros_like(fused[:, :1])
+    shares = torch.zeros_like(fused)
     for graph, weight in zip(graphs, view_weights, strict=True):
         fused.add_(graph.weights, alpha=weight)
-        shares.add_(graph.present, alpha=weight)
+        shares.add_(graph.allowed, alpha=weight)
     return fused, shares
 
 
@@ -56,7 +62,7 @@ def initial_view_weights(graphs: ViewGraphs, distances: Tensor, n_clusters: int)
     What a view says is how much shorter its links are, in F, than those of chance.
     distances: (n, w), the ‖f_i − f_j‖², whose mean over all pairs is 2(k − 1)/n.
     """
-    lengths = torch.stack([(g.weights * distances).sum() / g.present.sum() for g in graphs])
+    lengths = torch.stack([(g.weights * distances).sum() / g.weights.sum() for g in graphs])
     chance = 2 * max(n_clusters - 1, 1) / len(distances)
     gains = (1 - lengths.double() / chance).nan_to_num(0).clamp_min(1e-3)
     gains = gains.clamp_max(gains.max() / 2)
@@ -68,13 +74,12 @@ def update_consensus(fused: Tensor, shares: Tensor, penalties: Tensor, allowed: 
 
     penalties: (n, w), the (β/4m)‖f_i − f_j‖². The shares are 1 unless views are missing.
     """
-    shares = shares.clamp_min(1e-6)
-    return project_simplex(((fused - penalties / shares) / shares).masked_fill_(~allowed, -1e20))
+    return project_simplex(fused * shares - penalties, allowed / shares.clamp_min(MIN_SHARE) ** 2)
 
 
 def update_view_weights(consensus: Tensor, graphs: ViewGraphs) -> list[float]:
     """r-step, eq. (11):  min ‖Σ_v r_v (Z − Zᵛ)‖²  on the simplex. Ties go to equal weights."""
-    misfits = torch.stack([consensus * graph.present - graph.weights for graph in graphs], 1)
+    misfits = torch.stack([consensus * graph.allowed - graph.weights for graph in graphs], 1)
     values, vectors = eigh((misfits @ misfits.mT).sum(0, dtype=torch.float64).cpu())
     # The solver adds ‖r‖². At this scale, that term only settles what rounding cannot.
     resolution = 1e-8 * values[-1] + 1e-10
@@ -202,7 +207,9 @@ class SubspaceFusion(GraphClusterer):
         samples = self._fit_scaling(samples, torch.float64 if precise else dtype)
         candidates = self._candidates(samples)
         graphs = self._view_graphs(samples, candidates)
-        allowed = candidates.allowed(samples.present.any(1))
+        allowed = torch.stack([graph.allowed for graph in graphs]).any(0)
+        # A sample that shares no view with any candidate is placed by F alone.
+        allowed |= candidates.allowed(samples.present.any(1)) & ~allowed.any(1, keepdim=True)
 
         def z_step(penalties: Tensor) -> Tensor:
             fused, shares = fuse(graphs, weights)
@@ -234,10 +241,25 @@ class SubspaceFusion(GraphClusterer):
                 break
 
         self.view_weights_ = np.array(weights)
-        self.affinity_ = graph.matrix().to(dtype)
+        self._views, self._present = samples.views, samples.present
         self.view_affinities_ = [candidates.graph(g.weights.to(dtype)).matrix() for g in graphs]
         self._check_gap(torch.stack([g.gap for g in graphs]), dtype, "lower alpha")
-        return self._read_out(embedding.to(dtype), generator)
+        return self._read_out(graph, embedding, generator)
+
+    def _links(self, samples: Samples) -> CompressedRows:
+        """Eq. (2) in each view, on the nearest fitted samples, fused with the fitted r."""
+        fitted, device = Samples(self._views, self._present), self._present.device
+        samples = self._scale(samples, self._views[0].dtype).map(in_layout_of, self._views)
+        count = min(self.n_neighbors_ or MAX_PREDICTION_NEIGHBOURS, len(fitted))
+        columns, links = nearest_neighbours(fitted, count, samples), []
+        for rows in torch.arange(len(samples), device=device).split(PREDICTION_ROWS):
+            used, slots = columns[rows].unique(return_inverse=True)
+            both = fitted.take(used).followed_by(samples.take(rows))
+            candidates = Neighbours(torch.arange(len(used), len(both), device=device), slots)
+            graphs = [ViewGraph(*v, candidates, self.alpha, self._ridge) for v in both.each_view()]
+            fused, shares = fuse(graphs, np.maximum(self.view_weights_, MIN_SHARE).tolist())
+            links.append(normalize(fused / shares.clamp_min(MIN_SHARE), p=1))
+        return CompressedRows.from_slots(columns, torch.cat(links).to(self.embedding_))
 
     def _fit_scaling(self, samples: Samples, dtype: torch.dtype) -> Samples:
         """After the unit lengths, give each view a variance of 1, so that one α suits them all."""
@@ -249,6 +271,10 @@ class SubspaceFusion(GraphClusterer):
         self._scales = variances.clamp_min(MIN_VARIANCE).rsqrt().tolist()
         return samples.map(torch.mul, self._scales)
 
+    def _scale(self, samples: Samples, dtype: torch.dtype) -> Samples:
+        samples = samples.map(scale_columns, self._idf) if self._idf else samples
+        return super()._scale(samples, dtype).map(torch.mul, self._scales)
+
     def _candidates(self, samples: Samples) -> Candidates:
         n, count, device = len(samples), self.n_neighbors, samples.present.device
         if isinstance(count, str):
@@ -258,6 +284,9 @@ class SubspaceFusion(GraphClusterer):
             self.n_neighbors_ = None
             return AllSamples(n, device)
         self.n_neighbors_ = count
+        self.notes_.append(
+            f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
+        )
         return Neighbours(torch.arange(n, device=device), nearest_neighbours(samples, count))
 
     def _view_graphs(self, samples: Samples, candidates: Candidates) -> ViewGraphs:

@@ -46,6 +46,7 @@ class Bottleneck:
         shifted, order = shifted.sort(stable=True)
         used, self.columns = shifted.unique_consecutive(return_inverse=True)
         self.rows, self.values = torch.cat(rows)[order], torch.cat(values)[order]
+        self.used = used
         part_of = torch.bucketize(used, used.new_tensor(widths).cumsum(0), right=True)
         self.weights = prior.new_tensor(signed)[part_of]
         self.baseline = self.weights @ phi(group_sums(self.columns, self.values, len(used)))

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
 from torch_mvc.ops.bottleneck import Block, Bottleneck
 from torch_mvc.ops.merge_cost import LANES, merge_costs
@@ -74,6 +75,24 @@ def draw_and_merge(
         sums = trial_sums if len(going) == len(active) else trial_sums[:, going]
         active = [active[slot] for slot in going]
     return restarts
+
+
+def cheapest_clusters(
+    problem: Bottleneck, used: Tensor, sums: Tensor, dtype: torch.dtype
+) -> Tensor:
+    """For each sample of `problem`, the fixed cluster that it costs least to merge it into.
+
+    sums: (columns, k), the clusters' sums in the columns `used`. In other columns they are 0.
+    """
+    n_clusters = sums.shape[1]
+    slots = torch.searchsorted(used, problem.used).clamp_max_(len(used) - 1)
+    table = sums[slots] * (used[slots] == problem.used)[:, None]
+    table = pad(table.to(dtype), (0, -n_clusters % LANES))
+    (block,) = problem.blocks(problem.n_samples, dtype)
+    nowhere = table.new_zeros(problem.n_samples, table.shape[1])
+    return merge_costs(block.rows, table, problem.weights.to(dtype), nowhere)[
+        :, :n_clusters
+    ].argmin(1)
 
 
 def sweep(

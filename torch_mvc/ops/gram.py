@@ -91,10 +91,10 @@ class InnerProducts:
         return (self._view @ part).T.contiguous()
 
 
-def gram_blocks(view: Tensor) -> Iterator[tuple[slice, Tensor]]:
-    """Blocks of rows of XXᵀ, for a dense or COO matrix X."""
-    products = InnerProducts(view, view)
-    for block in row_blocks(len(view), products.row_elements, view.device):
+def gram_blocks(view: Tensor, queries: Tensor | None = None) -> Iterator[tuple[slice, Tensor]]:
+    """Blocks of rows of XXᵀ, or of QXᵀ, for dense or COO matrices."""
+    products = InnerProducts(view, view if queries is None else queries)
+    for block in row_blocks(len(products.queries), products.row_elements, view.device):
         yield block, products[block]
 
 

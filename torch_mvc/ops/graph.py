@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.linalg import add_to_diagonal_
-from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products
+from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group_sums
 
 # Up to this many samples, dense factorisations beat iterations on sparse products.
 DENSE_SAMPLES = {"cpu": 256, "cuda": 2048}
@@ -62,6 +62,15 @@ class Graph:
         loops = torch.arange(self.n_samples, device=self.weights.device).expand(2, -1)
         diagonal = coo_matrix(loops, self.degrees[:, 0], self.affinity.shape)
         return off_diagonal + diagonal
+
+    def neighbour_means(self, points: Tensor) -> Tensor:
+        """Z points, as if Z had no diagonal and its rows still summed to 1."""
+        if self.is_dense:
+            loops = self.affinity.diagonal()[:, None]
+        else:
+            rows, columns = self.affinity.indices()
+            loops = group_sums(rows, self.weights * (rows == columns), self.n_samples)[:, None]
+        return points - self.residual(points) / (1 - loops).clamp_min(1e-3)
 
     def residual(self, points: Tensor) -> Tensor:
         """(I − Z) points: what the graph fails to reconstruct."""

@@ -18,29 +18,32 @@ def as_counts(view: Tensor) -> Tensor:
     """
     view = view.to_sparse_coo()
     indices, values = view.indices(), view.values()
+    shape = len(view), 2 * view.shape[1]
     if (values > 0).all():
-        return view
+        return coo_matrix(indices, values, shape, is_coalesced=True)
     rows, columns = indices
     indices = torch.stack([rows, columns + view.shape[1] * (values < 0)])
     kept = values != 0
-    return coo_matrix(indices[:, kept], values[kept].abs(), (len(view), 2 * view.shape[1]))
+    return coo_matrix(indices[:, kept], values[kept].abs(), shape)
 
 
 class Joint:
     """p(X, Y) from a COO matrix of positive counts. A sample without counts has p(x) = 0.
 
     uniform: give all other samples the same p(x), rather than one in proportion to their counts.
+    scale: that of another Joint, to weigh new samples as its own were.
     """
 
-    def __init__(self, counts: Tensor, uniform: bool) -> None:
+    def __init__(self, counts: Tensor, uniform: bool, scale: list[float] | None = None) -> None:
         (self.rows, self.columns), values = counts.indices(), counts.values().double()
         self.n_samples, self.n_columns = counts.shape
-        if len(values):
-            values = values / values.max()  # so that no sum overflows
+        peak = scale[0] if scale else float(values.max()) if len(values) else 1
+        values = values / peak  # so that no sum overflows
         totals = group_sums(self.rows, values, self.n_samples)
         if uniform:
             values, totals = values / totals[self.rows], totals.sign()
-        total = totals.sum().clamp_min(1)
+        total = scale[1] if scale else max(float(totals.sum()), 1)
+        self.scale = [peak, total]
         self.values, self.marginal = values / total, totals / total
 
     def mutual_information(self) -> Tensor:

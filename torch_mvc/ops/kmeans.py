@@ -30,7 +30,7 @@ def kmeans(
         moving = moving[(after - before).square().sum((1, 2)) > threshold]
         if not len(moving):
             break
-    distances, labels = _assign(points, centres)
+    distances, labels = nearest_centres(points, centres)
     best = distances.sum(1, dtype=torch.float64).argmin()
     return labels[best], centres[best] + mean
 
@@ -61,7 +61,7 @@ def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Ge
     return points[torch.stack(chosen, 1)]
 
 
-def _assign(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
+def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """Squared distance to, and index of, each point's nearest centre: both (restarts, n)."""
     flat = centres.flatten(0, 1)
     squares = flat.square().sum(1)
@@ -76,7 +76,7 @@ def _assign(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
 def _lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
     """Move each centre to the mean of its points, or if it has none to a badly served point."""
     n_restarts, n_clusters, _ = centres.shape
-    distances, labels = _assign(points, centres)
+    distances, labels = nearest_centres(points, centres)
     sums, counts = torch.zeros_like(centres), centres.new_zeros(n_restarts, n_clusters, 1)
     for rows in row_blocks(len(points), n_restarts * n_clusters, points.device):
         # A product with the membership matrix: atomic additions would differ from run to run.

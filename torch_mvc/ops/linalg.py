@@ -23,6 +23,11 @@ def add_to_diagonal_(matrices: Tensor, value: Tensor | float) -> Tensor:
     return matrices
 
 
+def shifted_inverses(matrices: Tensor, shift: float) -> Tensor:
+    """(A + shift I)⁻¹ for each A of a batch."""
+    return torch.linalg.inv_ex(add_to_diagonal_(matrices.clone(), shift)).inverse
+
+
 def generic_block(shape: tuple[int, int], like: Tensor) -> Tensor:
     """Normal draws to start an eigensolver from: the same in every call and on every device."""
     generator = torch.Generator().manual_seed(0)

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import torch
 from torch import Tensor
+
+from torch_mvc.ops.sparse import take_rows
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,14 @@ class Samples:
         """The same samples after `function` of each view and its own setting."""
         views = [function(*pair) for pair in zip(self.views, settings, strict=True)]
         return Samples(views, self.present)
+
+    def take(self, rows: Tensor) -> "Samples":
+        return Samples([take_rows(view, rows) for view in self.views], self.present[rows])
+
+    def followed_by(self, others: "Samples") -> "Samples":
+        views = [torch.cat(pair) for pair in zip(self.views, others.views, strict=True)]
+        views = [view.coalesce() if view.is_sparse else view for view in views]
+        return Samples(views, torch.cat([self.present, others.present]))
 
     @cached_property
     def is_complete(self) -> bool:

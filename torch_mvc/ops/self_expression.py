@@ -12,6 +12,7 @@ from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.simplex_qp import Solution, solve_simplex_qps
+from torch_mvc.ops.sparse import CompressedRows, coo_matrix
 
 MIN_CANDIDATES = 64
 MIN_ROW_ELEMENTS = 2**14  # about what a row's candidates take, however few the samples
@@ -37,7 +38,7 @@ def self_expression(
 
     points: (n, d), the a_i. embedding: (n, k), the g_i. start: the solution of a nearby problem.
     """
-    problem = _Problem(points, embedding)
+    problem = _Problem(points, embedding, len(points))
     n_samples, device = len(points), points.device
     if start is None:
         order = torch.arange(n_samples, device=device)
@@ -46,43 +47,62 @@ def self_expression(
 
     dual = problem.points.new_empty(n_samples, points.shape[1] + 1)
     gap, support = points.new_empty(n_samples), torch.empty_like(order)
-    indices, weights = [], []
+    entries = []
     for block in row_blocks(n_samples, max(n_samples, MIN_ROW_ELEMENTS), device):
         for rows, candidates, solution in problem.solve(order[block], start):
             dual[rows], gap[rows] = solution.dual.to(dual), (solution.gap / solution.value).to(gap)
             support[rows] = solution.weights.count_nonzero(1)
-            row, slot = solution.weights.nonzero(as_tuple=True)
-            indices.append(torch.stack([rows[row], candidates[row, slot]]))
-            weights.append(solution.weights[row, slot])
-    graph = Graph.from_entries(torch.cat(indices, 1), torch.cat(weights).to(points), n_samples)
+            entries.append(_entries(rows, candidates, solution))
+    indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
+    graph = Graph.from_entries(indices, weights.to(points), n_samples)
     return SelfExpression(graph, dual, gap, support)
 
 
-class _Problem:
-    """The n problems in the form of `simplex_qp`: D_j = a_j − a_i and b_j = ‖g_j − g_i‖²."""
+def express(queries: Tensor, points: Tensor) -> CompressedRows:
+    """For each query a solve  min_z ‖a − Σ_j z_j a_j‖² + ‖z‖²  on the simplex: (queries, n)."""
+    both, n_samples = torch.cat([points, queries]), len(points)
+    problem = _Problem(both, both.new_zeros(len(both), 1), n_samples)
+    rows = torch.arange(n_samples, len(both), device=both.device)
+    blocks = row_blocks(len(rows), max(n_samples, MIN_ROW_ELEMENTS), both.device)
+    entries = [_entries(*part) for block in blocks for part in problem.solve(rows[block], None)]
+    indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
+    indices[0] -= n_samples
+    return CompressedRows.from_coo(coo_matrix(indices, weights.to(points), (len(rows), n_samples)))
 
-    def __init__(self, points: Tensor, embedding: Tensor) -> None:
+
+def _entries(rows: Tensor, candidates: Tensor, solution: Solution) -> tuple[Tensor, Tensor]:
+    row, slot = solution.weights.nonzero(as_tuple=True)
+    return torch.stack([rows[row], candidates[row, slot]]), solution.weights[row, slot]
+
+
+class _Problem:
+    """The problems in the form of `simplex_qp`: D_j = a_j − a_i and b_j = ‖g_j − g_i‖².
+
+    Only the first `n_columns` points take weight.
+    """
+
+    def __init__(self, points: Tensor, embedding: Tensor, n_columns: int) -> None:
         self.tolerance = solver_tolerance(points.dtype)
-        points = points - points.mean(0)  # weights that sum to 1 do not see a shift
+        points = points - points[:n_columns].mean(0)  # weights that sum to 1 do not see a shift
         if (points.square().sum(1) + embedding.square().sum(1)).max() > FLOAT32_SPREAD:
             points, embedding = points.double(), embedding.double()
         self.points, self.embedding = points, embedding
-        self.squared_lengths = points.square().sum(1)
+        self.squared_lengths = points[:n_columns].square().sum(1)
         self.squares = embedding.square().sum(1, keepdim=True)
         ones = torch.ones_like(self.squares)
-        self.columns = torch.cat([points, embedding, -self.squares, ones], 1)
+        self.columns = torch.cat([points, embedding, -self.squares, ones], 1)[:n_columns]
 
     def solve(
         self, rows: Tensor, start: SelfExpression | None
     ) -> Iterator[tuple[Tensor, Tensor, Solution]]:
         """Yield rows, their candidate columns and their solutions, as they are finished."""
-        n_samples = len(self.points)
+        n_samples = len(self.columns)
         if start is None:
             width = min(MIN_CANDIDATES, n_samples)
             dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
             dual[:, -1] = 1 / width
             # With no dual to score by, the nearest neighbours come first.
-            scores = (2 * self.points[rows] @ self.points.T).sub_(self.squared_lengths)
+            scores = (2 * self.points[rows] @ self.points[:n_samples].T).sub_(self.squared_lengths)
         else:
             width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
             dual = start.dual[rows].to(self.points)

@@ -1,6 +1,7 @@
 """Gaussian similarities exp(−‖x_i − x_j‖² / 2σ²) between unit-length samples.
 
-A row of zeros is similar to nothing. Both forms return an (n, n) COO matrix.
+A row of zeros is similar to nothing. Both forms return a COO matrix with a column for each sample
+of `view`, and a row for each of those or, if they are given, for each of the `queries`.
 """
 
 from collections.abc import Iterator
@@ -18,22 +19,24 @@ TIE = 1e-5
 SCALE_NEIGHBOUR = 7
 
 
-def dense_similarity(view: Tensor, sigma: float | None) -> Tensor:
+def dense_similarity(view: Tensor, sigma: float | None, queries: Tensor | None = None) -> Tensor:
     """Between all pairs. By default σ² is a tenth of the mean squared distance."""
     mean_distance = 2 * float(total_variance(view))
     variance = max(mean_distance / 10, TIE) if sigma is None else sigma**2
-    distances = torch.cat(list(_squared_distances(view, itself=0)))
+    distances = torch.cat(list(_squared_distances(view, queries, itself=0)))
     return distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_().to_sparse_coo()
 
 
-def neighbour_similarity(view: Tensor, sigma: float | None, n_neighbors: int) -> Tensor:
+def neighbour_similarity(
+    view: Tensor, sigma: float | None, n_neighbors: int, queries: Tensor | None = None
+) -> Tensor:
     """From each sample to its nearest others. By default its σ is half its distance to the 7th.
 
     Samples that tie for the last place are all left out, so the order of the rows has no say.
     """
     n_samples = len(view)
     count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
-    blocks = _squared_distances(view, itself=torch.inf)
+    blocks = _squared_distances(view, queries, itself=torch.inf)
     nearest = [_nearest(block, count) for block in blocks]
     distances, columns = map(torch.cat, zip(*nearest, strict=True))
 
@@ -43,7 +46,7 @@ def neighbour_similarity(view: Tensor, sigma: float | None, n_neighbors: int) ->
     values = (distances / (-2 * variance)).exp_()
     rows, slots = (kept & (values > 0)).nonzero(as_tuple=True)
     indices = torch.stack([rows, columns[rows, slots]])
-    return coo_matrix(indices, values[rows, slots], (n_samples, n_samples))
+    return coo_matrix(indices, values[rows, slots], (len(values), n_samples))
 
 
 def _nearest(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
@@ -53,10 +56,14 @@ def _nearest(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
     return nearest, columns.gather(1, order)
 
 
-def _squared_distances(view: Tensor, itself: float) -> Iterator[Tensor]:
-    """Blocks of rows of ‖x_i − x_j‖², with `itself` on the diagonal and ∞ for rows of zeros."""
-    absent = torch.where(squared_lengths(view) > 0, 0, torch.inf).to(view.dtype)
-    for rows, products in gram_blocks(view):
+def _squared_distances(view: Tensor, queries: Tensor | None, itself: float) -> Iterator[Tensor]:
+    """Blocks of rows of ‖x_i − x_j‖², with `itself` for i = j and ∞ for rows of zeros."""
+    absent, absent_queries = (
+        torch.where(squared_lengths(each) > 0, 0, torch.inf).to(view.dtype)
+        for each in (view, view if queries is None else queries)
+    )
+    for rows, products in gram_blocks(view, queries):
         block = products.mul_(-2).add_(2).relu_()
-        block.diagonal(rows.start).fill_(itself)
-        yield block.add_(absent).add_(absent[rows, None])
+        if queries is None:
+            block.diagonal(rows.start).fill_(itself)
+        yield block.add_(absent).add_(absent_queries[rows, None])

@@ -9,6 +9,7 @@ p = t − Dv − b, it is  min ‖v‖² − 2t + ‖p₊‖²,  and the solutio
 piecewise quadratic, so Newton's method ends as soon as it has found the support of z.
 """
 
+import math
 from typing import NamedTuple
 
 import torch
@@ -40,12 +41,21 @@ class Solution(NamedTuple):
             whole[rows] = part.to(whole.dtype)
 
 
-def project_simplex(rows: Tensor) -> Tensor:
-    """The nearest point of the simplex to each row: the problem above with D = 0 and b = −row."""
-    rows = rows - rows.amax(1, keepdim=True)
-    while _shift_toward_simplex_(rows).abs().max() > 2 * torch.finfo(rows.dtype).eps:
-        pass
-    return _clip(rows)
+def project_simplex(rows: Tensor, gains: Tensor) -> Tensor:
+    """For each row y solve  min Σ_j z_j²/g_j − 2 y_j z_j  on the simplex: z = g (y + t)₊.
+
+    With gains g of 1, that is the nearest point of the simplex. A gain of 0 keeps a weight at 0.
+    """
+    # From where one weight alone is 1, Newton's steps on t only ever shrink the support.
+    scores = rows - rows.masked_fill(gains == 0, -torch.inf).amax(1, keepdim=True)
+    scores += (1 / gains - scores).amin(1, keepdim=True)
+    size, support = math.inf, scores.relu().mul_(gains).sign_()
+    while size > (size := int(support.count_nonzero())):
+        slopes = support.mul_(gains)
+        excess = (slopes * scores).sum(1, keepdim=True) - 1
+        scores -= excess / slopes.sum(1, keepdim=True)
+        support = scores.relu().mul_(gains).sign_()
+    return _clip(scores.mul_(gains))
 
 
 def solve_simplex_qps(

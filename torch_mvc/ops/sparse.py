@@ -48,6 +48,12 @@ class CompressedRows:
         rows, columns = matrix.indices()
         return cls(rows, columns, matrix.values(), len(matrix))
 
+    @classmethod
+    def from_slots(cls, columns: Tensor, values: Tensor) -> "CompressedRows":
+        """From (rows, w) columns and values."""
+        rows = torch.arange(len(columns), device=columns.device).repeat_interleave(columns.shape[1])
+        return cls(rows, columns.flatten(), values.flatten(), len(columns))
+
     def owners(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.starts.diff(), output_size=len(self.values))
@@ -84,6 +90,22 @@ def sparse_if_faster(matrix: Tensor) -> Tensor:
         return matrix
     sample = matrix[:: 1 + len(matrix) // 64]
     return matrix.to_sparse() if sample.count_nonzero() < SPARSE_SHARE * sample.numel() else matrix
+
+
+def in_layout_of(matrix: Tensor, model: Tensor) -> Tensor:
+    """`matrix` as COO if `model` is, and else dense."""
+    return matrix.to_sparse_coo() if model.is_sparse else matrix.to_dense()
+
+
+def take_rows(matrix: Tensor, rows: Tensor) -> Tensor:
+    """Distinct rows, in ascending order, of a dense or COO matrix."""
+    if not matrix.is_sparse:
+        return matrix[rows]
+    numbers = rows.new_full((len(matrix),), -1)
+    numbers[rows] = torch.arange(len(rows), device=rows.device)
+    indices = torch.stack([numbers[matrix.indices()[0]], matrix.indices()[1]])
+    kept, shape = indices[0] >= 0, (len(rows), matrix.shape[1])
+    return coo_matrix(indices[:, kept], matrix.values()[kept], shape, is_coalesced=True)
 
 
 def side_by_side(matrices: list[Tensor]) -> Tensor:

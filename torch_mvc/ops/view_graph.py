@@ -21,7 +21,7 @@ from torch_mvc.ops.simplex_qp import FORBIDDEN, Solution, solve_simplex_qps
 class ViewGraph:
     """With z on the simplex, over the candidates that have the view, and never the sample itself.
 
-    weights: (n, w). present: (n, 1), False for the rows that have no such candidate and are zero.
+    weights, allowed: (n, w). A row that allows no candidate is zero.
     error: α‖X − ZᵛX‖². gap: the largest relative duality gap of a row.
     """
 
@@ -64,7 +64,7 @@ class FreeViewGraph:
     def __init__(self, view: Tensor, alpha: float, ridge: float) -> None:
         self.spectrum, self.basis = eigh(alpha * gram_matrix(view))
         self.spectrum.relu_()
-        self.present = torch.ones_like(self.basis[:, :1], dtype=torch.bool)
+        self.allowed = torch.ones_like(self.basis, dtype=torch.bool)
         self.gap = self.basis.new_zeros(())
         self.solve(max(ridge, 1), torch.zeros_like(self.basis))
 
