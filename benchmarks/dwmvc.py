@@ -122,12 +122,17 @@ def kernel(device):
     data, n_neighbors = (hmdb_shape(), None) if device == "cuda" else (load_dataset("event8"), 30)
     views = as_samples(data.views, torch.device(device))
     problem = DWMVC(n_neighbors=n_neighbors)._problem(views, torch.float32)
-    (block,) = problem.blocks(data.n_samples, torch.float32)
+    blocks = problem.blocks(data.n_samples)
     width = 8 * -(-10 * data.n_classes // 8)
-    own = (torch.rand(data.n_samples, width, device=device) < 1 / data.n_classes).float()
-    sums, weights = block.transposed @ own, problem.weights.float()
-    time = seconds(lambda: merge_costs(block.rows, sums, weights, own))
-    terms = len(block.rows.values) * width
+    labels = torch.randint(data.n_classes, (data.n_samples, width // data.n_classes), device=device)
+    sums, weights = (
+        problem.cluster_sums(labels, data.n_classes).flatten(1).float(),
+        problem.weights.float(),
+    )
+    own = torch.zeros(data.n_samples, sums.shape[1], device=device)
+    sums, own = (torch.nn.functional.pad(t, (0, width - t.shape[1]), value=1) for t in (sums, own))
+    time = seconds(lambda: [merge_costs(b.rows, sums, weights, own[b.samples]) for b in blocks])
+    terms = problem.n_entries * width
     print(f"{terms:.2e} terms in {1000 * time:.1f} ms: {terms / time:.2e} per second")
 
 

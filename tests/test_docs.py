@@ -14,6 +14,7 @@ EXAMPLES = [
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_example_prints_its_scores(code, capsys):
+def test_example_prints_its_scores(code, capsys, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert "acc" in capsys.readouterr().out

@@ -65,7 +65,7 @@ def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options
     start = torch.tensor(labels[:, None], device=device)
     for n_sweeps in range(1, 30):
         before, labels = labels, paper.sweep(labels)
-        (run,) = draw_and_merge(problem, start, 4, 1, torch.float64, range(n_sweeps))
+        (run,) = draw_and_merge(problem, start, 4, 1, range(n_sweeps))
         np.testing.assert_array_equal(run.labels.cpu(), labels)
         assert run.history[-1] == pytest.approx(paper.objective(labels), abs=1e-12)
         assert run.converged == (before == labels).all()
@@ -89,7 +89,7 @@ def test_a_merge_cost_is_the_change_of_the_objective(device, dtype, seed, option
     sums = problem.cluster_sums(torch.tensor(labels[:, None], device=device), 8)[:, 0]
     own = torch.tensor(np.eye(8)[labels], device=device)
     tensors = (tensor.to(dtype) for tensor in (sums, problem.weights, own))
-    costs = to_numpy(merge_cost.merge_costs(problem.blocks(36, dtype)[0].rows, *tensors))
+    costs = to_numpy(merge_cost.merge_costs(problem.blocks(36)[0].rows, *tensors))
     for sample in (0, 1, 20):
         values = [paper.objective(np.where(np.arange(36) == sample, t, labels)) for t in range(9)]
         expected = values[8] - np.array(values[:8])  # from a cluster of its own into each other
@@ -117,10 +117,10 @@ def test_restarts_do_not_affect_each_other(device):
     problem = DWMVC()._problem(as_samples(topics(0, 90), device), torch.float64)
     rng = np.random.default_rng(0)
     starts = torch.tensor(np.array([rng.permutation(90) % 5 for _ in range(6)]).T, device=device)
-    together = draw_and_merge(problem, starts, 5, 90, torch.float64, range(300))
+    together = draw_and_merge(problem, starts, 5, 90, range(300))
     assert any(0 in np.diff(run.history)[:-1] for run in together)  # some sweep was undone
     for start, run in zip(starts.T, together, strict=True):
-        (alone,) = draw_and_merge(problem, start[:, None], 5, 90, torch.float64, range(300))
+        (alone,) = draw_and_merge(problem, start[:, None], 5, 90, range(300))
         assert torch.equal(alone.labels, run.labels)
 
 

@@ -107,7 +107,7 @@ def test_triton_kernel_compiles_for_hopper():
     triton = pytest.importorskip("triton")
     from torch_mvc.ops.merge_cost_triton import TILE, accumulate
 
-    types = ["*i64"] * 2 + ["*fp32"] * 5 + ["i32"] + ["constexpr"] * 3
+    types = ["*i32"] * 2 + ["*fp32"] * 5 + ["i32"] + ["constexpr"] * 3
     signature = dict(zip(accumulate.arg_names, types, strict=True))
     constants = dict(zip(accumulate.arg_names[-3:], (*TILE, True), strict=True))
     source = triton.compiler.ASTSource(accumulate, signature, constants)

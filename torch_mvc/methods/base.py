@@ -26,6 +26,7 @@ from torch_mvc.inputs import (
     as_samples,
     feature_names,
 )
+from torch_mvc.memory import require_memory
 from torch_mvc.ops.samples import Samples
 from torch_mvc.progress import progress
 from torch_mvc.storage import read_state, to_device, write_state
@@ -73,6 +74,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         with _plain_torch(device):
             samples = as_samples(views, device, present)
             model._record_input(samples, feature_names(views))
+            n_bytes, advice = model._memory(samples, dtype.itemsize)
+            job = f"{type(self).__name__} on {len(samples):,} samples"
+            require_memory(n_bytes, device, job, advice)
             labels = model._fit(samples, dtype, generator)
             model._numbers = _order_of_appearance(labels, self.n_clusters)
         model.labels_ = like_views(model._numbers[labels], views)
@@ -105,6 +109,10 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     @abstractmethod
     def _check_parameters(self) -> None:
         """Raise InputError for a bad value of one of the method's own parameters."""
+
+    @abstractmethod
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        """About how many bytes a fit takes beyond its input, and how a user can lower that."""
 
     @abstractmethod
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:

@@ -22,7 +22,7 @@ from torch_mvc.errors import check_integer, check_number
 from torch_mvc.inputs import RandomState
 from torch_mvc.methods.graph_base import GraphClusterer
 from torch_mvc.ops.gram import Grams
-from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.linalg import (
     add_to_diagonal_,
     conjugate_gradient,
@@ -44,6 +44,7 @@ ADMM_REDUCTION = {torch.float32: 3e-3, torch.float64: 1e-7}
 RELAXATION = 1.8  # ADMM's usual over-relaxation: the same fixed point in half the steps
 COMPLETION_ROUNDS, LATENT_RIDGE = 3, 0.01
 PREDICTION_ROUNDS = 3
+USUAL_LINKS = 30  # per sample, for the estimate of memory
 STEP_LENGTHS = (1.0, 0.75, 0.5, 0.25, 0.1, 0.03, 0.01, 1e-3, 0.0)
 
 
@@ -238,6 +239,18 @@ class DiMCLES(GraphClusterer):
             check_number(name, getattr(self, name))
         for name in ("latent_dim", "n_init"):
             check_integer(name, getattr(self, name))
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        n, m, d = (
+            len(samples),
+            len(samples.views),
+            min(self.latent_dim, sum(self.n_features_), len(samples)),
+        )
+        latents = n * d * (5 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
+        graph = n * min(n, USUAL_LINKS) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
+        return samples.n_bytes(
+            itemsize
+        ) + latents + graph, "Lower latent_dim, or fit a subset and predict the rest."
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         grams = Grams(self._fit_scaling(samples, dtype).views)

@@ -12,6 +12,7 @@ docs/dwmvc.md lists the choices that the paper leaves open.
 
 import math
 from collections.abc import Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -21,30 +22,30 @@ from torch import Tensor
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.inputs import RandomState, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.ops.blocks import count_blocks
 from torch_mvc.ops.bottleneck import Bottleneck
 from torch_mvc.ops.draw_and_merge import cheapest_clusters, draw_and_merge
-from torch_mvc.ops.information import Joint, as_counts
+from torch_mvc.ops.information import Joint
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_about, unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
-from torch_mvc.ops.sparse import in_layout_of, side_by_side
+from torch_mvc.ops.sparse import count_entries, in_layout_of, side_by_side
 
-# A dense similarity takes about 90 bytes an entry at the peak of a fit.
-MAX_DENSE_ENTRIES = 10**8
+TABLE_BYTES = 32  # for each column and cluster of each restart
 # Mutual information below this many nats is rounding: the view is constant.
 NO_INFORMATION = 1e-12
 
 
 def information_weights(joints: list[Joint]) -> np.ndarray:
     """a_v or b_v, eqs. (9) and (10): each view's share of the mutual information."""
-    information = torch.stack([joint.mutual_information() for joint in joints]).cpu().numpy()
+    information = np.array([joint.information for joint in joints])
     information[information < NO_INFORMATION] = 0
     return information / (information.sum() or 1)
 
 
 def default_block_size(problem: Bottleneck) -> int:
     """4 to 16 blocks: more of them save sweeps, but each has a fixed cost to earn back."""
-    n_blocks = min(max(len(problem.values) // 2**17, 4), 16)
+    n_blocks = min(max(problem.n_entries // 2**17, 4), 16)
     return math.ceil(problem.n_samples / n_blocks)
 
 
@@ -129,13 +130,32 @@ class DWMVC(MultiViewClusterer):
             if getattr(self, name) is not None:
                 check_integer(name, getattr(self, name))
 
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        samples = self._select(samples)
+        n, m, has_context = len(samples), len(samples.views), bool(self.similarity_weight)
+        links = has_context * m * n * min(self.n_neighbors or n, n)
+        counts = [count_entries(view) for view in samples.views]
+        columns = has_context * m * n + sum(
+            min(c, v.shape[1]) for c, v in zip(counts, samples.views, strict=True)
+        )
+        entries = (sum(counts) + links) * (16 + 3 * itemsize) + has_context * samples.n_bytes(
+            itemsize
+        )
+        tables = columns * self.n_init * self.n_clusters * TABLE_BYTES
+        advice = (
+            "Lower n_init"
+            if tables > entries
+            else "Set n_neighbors to 30"
+            if links > 100 * m * n
+            else "Use fewer features"
+        )
+        return entries + tables, f"{advice}, or fit a subset and predict the rest."
+
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         starts = self._starts(len(samples), generator).to(samples.present.device)
         problem = self._problem(self._select(samples), dtype)
         block_size = min(self.block_size or default_block_size(problem), problem.n_samples)
-        restarts = draw_and_merge(
-            problem, starts, self.n_clusters, block_size, dtype, self._iterations()
-        )
+        restarts = draw_and_merge(problem, starts, self.n_clusters, block_size, self._iterations())
         best = max(restarts, key=lambda restart: restart.objective)
         self.objective_, self.converged_ = best.history, best.converged
         self.restart_objectives_ = [restart.objective for restart in restarts]
@@ -147,44 +167,49 @@ class DWMVC(MultiViewClusterer):
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
         samples, dtype = self._select(samples), as_dtype(self.dtype)
-        counts = [as_counts(view) for view in samples.views]
+        counts = list(samples.views)
         for fitted, offset, view in zip(
             self._points, self._offsets, samples.each_view(), strict=False
         ):
             counts.append(
                 self._similarity(fitted, in_layout_of(unit_about(offset, *view, dtype), fitted))
             )
-        uniform = self.prior == "uniform"
-        joints = [
-            Joint(each, uniform, scale) for each, scale in zip(counts, self._scales, strict=True)
-        ]
-        return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums, dtype)
+        joints = self._joints(counts, dtype, self._scales)
+        return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums)
 
     def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
         """Eq. (11) for these views. Sets both kinds of weight."""
-        lam, uniform = self.similarity_weight, self.prior == "uniform"
-        entries = len(samples.views) * len(samples) ** 2
-        if lam and self.n_neighbors is None and entries > MAX_DENSE_ENTRIES:
-            raise InputError(
-                f"Dense similarities would have {entries:,} entries, past the limit of "
-                f"{MAX_DENSE_ENTRIES:,}. Set n_neighbors, for example to 30."
+        lam = self.similarity_weight
+        if lam and self.n_neighbors is not None and self.n_neighbors < len(samples) - 1:
+            self.notes_.append(
+                f"The similarity keeps each sample's {self.n_neighbors} nearest. "
+                "n_neighbors=None is the paper's dense matrix."
             )
-        # The content p(X, Yᵛ), eq. (6), and the context p(X, X̂ᵛ), eq. (7).
-        joints = [Joint(as_counts(view), uniform) for view in samples.views]
         scaled = [unit_samples(*view, dtype) for view in samples.each_view() if lam]
         self._points, self._offsets = [view for view, _ in scaled], [offset for _, offset in scaled]
-        contexts = [Joint(self._similarity(points), uniform) for points in self._points]
-        self.content_weights_ = self._weights(joints)
-        self.context_weights_ = self._weights(contexts) if lam else np.zeros(len(joints))
-
-        joints += contexts
+        # The contents p(X, Yᵛ), eq. (6), and then the contexts p(X, X̂ᵛ), eq. (7).
+        joints = self._joints([*samples.views, *map(self._similarity, self._points)], dtype)
+        m = len(samples.views)
+        self.content_weights_ = self._weights(joints[:m])
+        self.context_weights_ = self._weights(joints[m:]) if lam else np.zeros(m)
         self._scales = [joint.scale for joint in joints]
-        if not any(w and len(j.values) for j, w in zip(joints, self._term_weights(), strict=True)):
+        if not any(
+            w and j.marginal.any() for j, w in zip(joints, self._term_weights(), strict=True)
+        ):
             raise InputError(
                 "There is nothing to cluster: each view is all zeros, or has proportional rows."
             )
         self._n_samples = len(samples)
         return self._bottleneck(joints)
+
+    def _joints(
+        self, counts: list[Tensor], dtype: torch.dtype, scales: Sequence[list[float]] = ()
+    ) -> list[Joint]:
+        n_shards = count_blocks(len(counts[0]), sum(map(count_entries, counts)), counts[0].device)
+        pairs = zip_longest(counts, scales)
+        return [
+            Joint(each, self.prior == "uniform", n_shards, dtype, scale) for each, scale in pairs
+        ]
 
     def _similarity(self, points: Tensor, queries: Tensor | None = None) -> Tensor:
         if self.n_neighbors is None:

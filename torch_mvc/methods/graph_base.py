@@ -66,6 +66,10 @@ class GraphClusterer(MultiViewClusterer):
             [unit_about(offset, *view, dtype) for offset, view in pairs], samples.present
         )
 
+    def _read_out_memory(self, n_samples: int, itemsize: int) -> int:
+        """Bytes for the eigensolver's blocks and the restarts of k-means."""
+        return n_samples * itemsize * (12 * self.n_clusters + 20 * self.n_init)
+
     def _check_gap(self, gaps: Tensor, dtype: torch.dtype, advice: str) -> None:
         self.duality_gap_ = float(gaps.max())
         if not self.duality_gap_ <= 100 * solver_tolerance(dtype):

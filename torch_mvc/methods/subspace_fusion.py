@@ -23,6 +23,7 @@ from torch_mvc.inputs import RandomState
 from torch_mvc.methods.graph_base import GraphClusterer
 from torch_mvc.ops.candidates import AllSamples, Candidates, Neighbours
 from torch_mvc.ops.directions import OwnDirections
+from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.linalg import eigh
 from torch_mvc.ops.neighbours import nearest_neighbours
 from torch_mvc.ops.samples import Samples
@@ -196,6 +197,27 @@ class SubspaceFusion(GraphClusterer):
     def _ridge(self) -> float:
         return float(not self.closed_form) if self.ridge is None else self.ridge
 
+    @property
+    def _needs_float64(self) -> bool:
+        return self.closed_form or self.alpha > FLOAT32_RATIO * self._ridge
+
+    def _count_neighbours(self, n_samples: int) -> int | None:
+        count = self.n_neighbors
+        if isinstance(count, str):
+            unrestricted = n_samples <= MAX_UNRESTRICTED_SAMPLES or self.closed_form
+            count = None if unrestricted else DEFAULT_NEIGHBOURS
+        return None if count is None or count >= n_samples - 1 else count
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        n, m, itemsize = len(samples), len(samples.views), 8 if self._needs_float64 else itemsize
+        count = self._count_neighbours(n)
+        width = count or n
+        factors = sum(n * min(d, width) * ((count or 1) + 2) for d in self.n_features_) * itemsize
+        graphs = n * width * ((3 * m + 8) * itemsize + (BYTES_PER_LINK if count else 0))
+        rest = samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
+        advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
+        return factors + graphs + rest, f"{advice}, or fit a subset and predict the rest."
+
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         n, m, k = len(samples), len(samples.views), self.n_clusters
         if n < 2:
@@ -203,8 +225,7 @@ class SubspaceFusion(GraphClusterer):
         if self.closed_form and not samples.is_complete:
             raise InputError("closed_form needs every view of every sample.")
         self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
-        precise = self.closed_form or self.alpha > FLOAT32_RATIO * self._ridge
-        samples = self._fit_scaling(samples, torch.float64 if precise else dtype)
+        samples = self._fit_scaling(samples, torch.float64 if self._needs_float64 else dtype)
         candidates = self._candidates(samples)
         graphs = self._view_graphs(samples, candidates)
         allowed = torch.stack([graph.allowed for graph in graphs]).any(0)
@@ -276,14 +297,10 @@ class SubspaceFusion(GraphClusterer):
         return super()._scale(samples, dtype).map(torch.mul, self._scales)
 
     def _candidates(self, samples: Samples) -> Candidates:
-        n, count, device = len(samples), self.n_neighbors, samples.present.device
-        if isinstance(count, str):
-            unrestricted = n <= MAX_UNRESTRICTED_SAMPLES or self.closed_form
-            count = None if unrestricted else DEFAULT_NEIGHBOURS
-        if count is None or count >= n - 1:
-            self.n_neighbors_ = None
+        n, device = len(samples), samples.present.device
+        self.n_neighbors_ = count = self._count_neighbours(n)
+        if count is None:
             return AllSamples(n, device)
-        self.n_neighbors_ = count
         self.notes_.append(
             f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
         )

@@ -6,12 +6,14 @@ With S_jt the sum of column j over cluster t, the objective is then Σ_j w_j Σ_
 a constant, and moving a sample changes it by the difference of two merge costs.
 """
 
+from collections.abc import Iterable
+from functools import reduce
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.information import Joint, phi
+from torch_mvc.ops.information import Entries, Joint, phi
 from torch_mvc.ops.sparse import CompressedRows, entries_for_products, group_sums
 
 
@@ -26,72 +28,112 @@ class Block(NamedTuple):
 
 
 class Bottleneck:
-    """max Σ_i weights[i] I(T; Yⁱ) − compression H(T), where H(T) takes p(x) from `prior`."""
+    """max Σ_i weights[i] I(T; Yⁱ) − compression H(T), where H(T) takes p(x) from `prior`.
+
+    It takes over the joints' shards. Their entries are in order of column, and only the `used`
+    columns, which have entries, are numbered.
+    """
 
     def __init__(
         self, joints: list[Joint], weights: list[float], compression: float, prior: Tensor
     ) -> None:
-        self.n_samples = len(prior)
-        samples = torch.arange(self.n_samples, device=prior.device)
-        column_zero = torch.zeros_like(samples)
-        parts = [(samples, column_zero, prior, 1, compression)]
+        self.n_samples, self.n_shards = len(prior), len(joints[0].shards)
+        self.dtype = joints[0].shards[0].values.dtype
+        # Each part is a Joint's p(x, y), or a single column. A weight of 0 would only cost time.
+        parts: list[tuple[Joint | Tensor, float]] = [(prior, compression)]
         for joint, weight in zip(joints, weights, strict=True):
-            parts.append((joint.rows, joint.columns, joint.values, joint.n_columns, weight))
-            parts.append((samples, column_zero, joint.marginal, 1, -weight))
-        parts = [part for part in parts if part[-1]]  # those of weight 0 would only cost time
-        rows, columns, values, widths, signed = zip(*parts, strict=True)
-        shifted = torch.cat([part + sum(widths[:i]) for i, part in enumerate(columns)])
+            parts += [(joint, weight), (joint.marginal, -weight)]
+        parts = [part for part in parts if part[1]]
+        totals = [p.features if isinstance(p, Joint) else p.new_ones(1) for p, _ in parts]
+        widths, is_used = [len(each) for each in totals], torch.cat(totals) > 0
+        self.used, numbers = is_used.nonzero()[:, 0], is_used.cumsum(0).sub_(1).relu_().int()
+        part_of = torch.bucketize(self.used, self.used.new_tensor(widths).cumsum(0), right=True)
+        self.weights = prior.new_tensor([weight for _, weight in parts])[part_of]
 
-        # Entries are kept in order of column, and columns without entries are dropped.
-        shifted, order = shifted.sort(stable=True)
-        used, self.columns = shifted.unique_consecutive(return_inverse=True)
-        self.rows, self.values = torch.cat(rows)[order], torch.cat(values)[order]
-        self.used = used
-        part_of = torch.bucketize(used, used.new_tensor(widths).cumsum(0), right=True)
-        self.weights = prior.new_tensor(signed)[part_of]
-        self.baseline = self.weights @ phi(group_sums(self.columns, self.values, len(used)))
+        self.shards, sums = [], torch.zeros_like(self.weights)
+        for shard in range(self.n_shards):
+            pieces = [self._next_entries(part, shard) for part, _ in parts]
+            numbered = zip(numbers.split(widths), pieces, strict=True)
+            columns = torch.cat([own.index_select(0, piece.columns) for own, piece in numbered])
+            columns, order = columns.sort(stable=True)
+            rows, _, values = (torch.cat(each) for each in zip(*pieces, strict=True))
+            self.shards.append(Entries(rows[order], columns, values[order]))
+            sums += group_sums(columns, self.shards[-1].values.double(), len(sums))
+        self.n_entries = sum(len(shard.values) for shard in self.shards)
+        self.baseline = self.weights @ phi(sums)
+
+    def _next_entries(self, part: Joint | Tensor, shard: int) -> Entries:
+        if isinstance(part, Joint):
+            entries = part.shards.pop(0)
+            return entries._replace(values=entries.values / part.total)
+        values = part[shard :: self.n_shards].to(self.dtype)
+        rows = torch.arange(len(values), dtype=torch.int32, device=values.device)
+        return Entries(rows, torch.zeros_like(rows), values)
 
     def cluster_sums(self, labels: Tensor, n_clusters: int) -> Tensor:
         """(n, restarts) labels -> (columns, restarts, k) sums, in float64."""
-        return self._sums(self.rows, slice(None), self._members(labels, n_clusters))
+        parts = (
+            self._sums(shard, self._members(labels[s :: self.n_shards], n_clusters))
+            for s, shard in enumerate(self.shards)
+        )
+        return reduce(Tensor.add_, parts)
 
     def change_of_sums(self, before: Tensor, after: Tensor, n_clusters: int) -> Tensor:
         """What going from one labelling to another adds to the sums. Reads only the moved rows."""
-        moved = (before != after).any(1)
-        samples, entries = moved.nonzero()[:, 0], moved[self.rows].nonzero()[:, 0]
-        change = self._members(after[samples], n_clusters)
-        change -= self._members(before[samples], n_clusters)
-        return self._sums((moved.cumsum(0) - 1)[self.rows[entries]], entries, change)
+
+        def change(s: int) -> Tensor:
+            old, new, shard = before[s :: self.n_shards], after[s :: self.n_shards], self.shards[s]
+            moved = (old != new).any(1)
+            samples, entries = (
+                moved.nonzero()[:, 0],
+                moved.index_select(0, shard.rows).nonzero()[:, 0],
+            )
+            members = self._members(new[samples], n_clusters) - self._members(
+                old[samples], n_clusters
+            )
+            rows, columns, values = (each.index_select(0, entries) for each in shard)
+            rows = moved.cumsum(0, dtype=torch.int32).sub_(1).index_select(0, rows)
+            return self._sums(Entries(rows, columns, values), members)
+
+        return reduce(Tensor.add_, map(change, range(self.n_shards)))
 
     def _members(self, labels: Tensor, n_clusters: int) -> Tensor:
-        return self.values.new_zeros(*labels.shape, n_clusters).scatter_(2, labels[..., None], 1)
+        return self.weights.new_zeros(*labels.shape, n_clusters).scatter_(2, labels[..., None], 1)
 
-    def _sums(self, rows: Tensor, entries: Tensor | slice, members: Tensor) -> Tensor:
+    def _sums(self, entries: Entries, members: Tensor) -> Tensor:
         """Add up `entries`, each into the clusters that its row of `members` names."""
         shape = len(self.weights), len(members)
-        matrix = entries_for_products(self.columns[entries], rows, self.values[entries], shape)
+        matrix = entries_for_products(entries.columns, entries.rows, entries.values.double(), shape)
         return (matrix @ members.flatten(1)).unflatten(1, members.shape[1:])
 
     def objective(self, sums: Tensor) -> Tensor:
         """The objective of each restart, in nats."""
         return (self.weights @ phi(sums).flatten(1)).view(sums.shape[1:]).sum(1) - self.baseline
 
-    def blocks(self, block_size: int, dtype: torch.dtype) -> list[Block]:
+    def blocks(self, block_size: int) -> list[Block]:
         """Deal the samples out like cards, so that rows sorted by class do not move together."""
-        n_blocks = -(-self.n_samples // block_size)
-        # Within each block the entries stay in order of column.
-        block_of, order = (self.rows % n_blocks).sort(stable=True)
-        counts = torch.bincount(block_of, minlength=n_blocks).tolist()
-        rounding = 16 * torch.finfo(dtype).eps * self.weights.abs().to(dtype)[:, None]
+        n_blocks = -(-self.n_samples // (block_size * self.n_shards))  # in each shard
         blocks = []
-        for first, entries in enumerate(order.split(counts)):
-            samples = slice(first, None, n_blocks)
-            size = len(range(self.n_samples)[samples])
-            rows, columns = self.rows[entries] // n_blocks, self.columns[entries]
-            values = self.values[entries].to(dtype)
-            touched, slots = columns.unique_consecutive(return_inverse=True)
-            transposed = entries_for_products(slots, rows, values, (len(touched), size))
-            rows, by_row = rows.sort(stable=True)
-            matrix = CompressedRows(rows, columns[by_row], values[by_row], size)
-            blocks.append(Block(samples, matrix, touched, transposed, matrix @ rounding))
+        for s, shard in enumerate(self.shards):
+            parts: Iterable[Entries] = [shard]
+            if n_blocks > 1:  # within each block the entries stay in order of column
+                block_of, order = (shard.rows % n_blocks).sort(stable=True)
+                counts = torch.bincount(block_of, minlength=n_blocks).tolist()
+                dealt = shard.rows[order] // n_blocks, shard.columns[order], shard.values[order]
+                parts = map(Entries, *(each.split(counts) for each in dealt))
+            step = self.n_shards * n_blocks
+            firsts = range(s, min(step, self.n_samples), self.n_shards)
+            blocks += [
+                self._block(slice(first, None, step), part)
+                for first, part in zip(firsts, parts, strict=False)
+            ]
         return blocks
+
+    def _block(self, samples: slice, entries: Entries) -> Block:
+        size = len(range(self.n_samples)[samples])
+        touched, slots = entries.columns.unique_consecutive(return_inverse=True)
+        transposed = entries_for_products(slots, entries.rows, entries.values, (len(touched), size))
+        rows, by_row = entries.rows.sort(stable=True)
+        matrix = CompressedRows(rows, entries.columns[by_row], entries.values[by_row], size)
+        rounding = 16 * torch.finfo(self.dtype).eps * self.weights.abs().to(self.dtype)[:, None]
+        return Block(samples, matrix, touched.long(), transposed, matrix @ rounding)

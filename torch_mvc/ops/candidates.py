@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.blocks import concatenated, row_blocks
 from torch_mvc.ops.directions import Directions, OwnDirections, SharedDirections, differences
 from torch_mvc.ops.gram import gram_matrix, group_grams
 from torch_mvc.ops.graph import Graph
@@ -76,7 +76,9 @@ class Neighbours:
         return present[self.columns] & present[self.rows, None]
 
     def squared_distances(self, points: Tensor) -> Tensor:
-        return torch.cat([block.square_().sum(2) for _, block in self._differences(points)])
+        return concatenated(
+            (block.square_().sum(2) for _, block in self._differences(points)), len(self.rows)
+        )
 
     def graph(self, weights: Tensor) -> Graph:
         rows, slots = weights.nonzero(as_tuple=True)

@@ -45,14 +45,13 @@ def draw_and_merge(
     starts: Tensor,
     n_clusters: int,
     block_size: int,
-    dtype: torch.dtype,
     sweeps: Iterable[int],
 ) -> list[Restart]:
     """Sweep over the samples until no single move improves any restart, or `sweeps` runs out.
 
     starts: (n, restarts) labels that leave no cluster empty.
     """
-    blocks, weights = problem.blocks(block_size, dtype), problem.weights.to(dtype)
+    blocks, weights = problem.blocks(block_size), problem.weights.to(problem.dtype)
     sums = problem.cluster_sums(starts, n_clusters)
     objectives = problem.objective(sums).tolist()
     restarts = [Restart(*pair, block_size) for pair in zip(starts.T, objectives, strict=True)]
@@ -62,7 +61,7 @@ def draw_and_merge(
         labels, quotas = torch.stack([r.labels for r in active], 1), [r.quota for r in active]
         quota = labels.new_tensor(quotas) if min(quotas) < block_size else None
         trial = sweep(blocks, weights, labels, sums, quota)
-        # The sweep's own sums are in `dtype`. These float64 ones judge it.
+        # The sweep's own sums are in the problem's type. These float64 ones judge it.
         trial_sums = problem.change_of_sums(labels, trial, n_clusters).add_(sums)
         outcomes = torch.stack([problem.objective(trial_sums), (trial != labels).sum(0)], 1)
         for slot, (objective, n_moves) in enumerate(outcomes.tolist()):
@@ -77,22 +76,21 @@ def draw_and_merge(
     return restarts
 
 
-def cheapest_clusters(
-    problem: Bottleneck, used: Tensor, sums: Tensor, dtype: torch.dtype
-) -> Tensor:
+def cheapest_clusters(problem: Bottleneck, used: Tensor, sums: Tensor) -> Tensor:
     """For each sample of `problem`, the fixed cluster that it costs least to merge it into.
 
     sums: (columns, k), the clusters' sums in the columns `used`. In other columns they are 0.
     """
-    n_clusters = sums.shape[1]
+    n_clusters, weights = sums.shape[1], problem.weights.to(problem.dtype)
     slots = torch.searchsorted(used, problem.used).clamp_max_(len(used) - 1)
     table = sums[slots] * (used[slots] == problem.used)[:, None]
-    table = pad(table.to(dtype), (0, -n_clusters % LANES))
-    (block,) = problem.blocks(problem.n_samples, dtype)
-    nowhere = table.new_zeros(problem.n_samples, table.shape[1])
-    return merge_costs(block.rows, table, problem.weights.to(dtype), nowhere)[
-        :, :n_clusters
-    ].argmin(1)
+    table = pad(table.to(weights), (0, -n_clusters % LANES), value=1)
+    labels = used.new_empty(problem.n_samples)
+    for block in problem.blocks(problem.n_samples):
+        nowhere = table.new_zeros(len(block.threshold), table.shape[1])
+        costs = merge_costs(block.rows, table, weights, nowhere)
+        labels[block.samples] = costs[:, :n_clusters].argmin(1)
+    return labels
 
 
 def sweep(
@@ -106,7 +104,7 @@ def sweep(
     # Number the clusters of all restarts in one row, padded as the kernels need it.
     n_columns, n_restarts, n_clusters = sums.shape
     total = n_restarts * n_clusters
-    table = weights.new_zeros(n_columns, total + -total % LANES)
+    table = weights.new_ones(n_columns, total + -total % LANES)
     table[:, :total] = sums.flatten(1)
     offsets = torch.arange(0, total, n_clusters, device=labels.device)
     clusters = labels + offsets

@@ -10,6 +10,7 @@ from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group
 
 # Up to this many samples, dense factorisations beat iterations on sparse products.
 DENSE_SAMPLES = {"cpu": 256, "cuda": 2048}
+BYTES_PER_LINK = 150  # of a sparse Z, with its transpose, its Laplacian and the Z before it
 
 
 class Graph:

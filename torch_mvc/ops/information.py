@@ -1,9 +1,19 @@
 """Joint distributions p(X, Y) of samples and features, and their mutual information."""
 
+from typing import NamedTuple
+
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.sparse import coo_matrix, group_sums
+from torch_mvc.ops.sparse import group_sums, take_rows
+
+
+class Entries(NamedTuple):
+    """The non-zeros of some samples' rows, in 12 bytes each."""
+
+    rows: Tensor  # int32, counted among these samples
+    columns: Tensor  # int32
+    values: Tensor
 
 
 def phi(masses: Tensor) -> Tensor:
@@ -11,42 +21,54 @@ def phi(masses: Tensor) -> Tensor:
     return masses.clamp_min(torch.finfo(masses.dtype).tiny).log_().mul_(masses)
 
 
-def as_counts(view: Tensor) -> Tensor:
-    """A dense or COO view as a COO matrix of positive entries.
-
-    Negative values move, as their magnitudes, to a second set of columns.
-    """
-    view = view.to_sparse_coo()
-    indices, values = view.indices(), view.values()
-    shape = len(view), 2 * view.shape[1]
-    if (values > 0).all():
-        return coo_matrix(indices, values, shape, is_coalesced=True)
-    rows, columns = indices
-    indices = torch.stack([rows, columns + view.shape[1] * (values < 0)])
-    kept = values != 0
-    return coo_matrix(indices[:, kept], values[kept].abs(), shape)
-
-
 class Joint:
-    """p(X, Y) from a COO matrix of positive counts. A sample without counts has p(x) = 0.
+    """p(X, Y) in proportion to a dense or COO matrix. A row of zeros has p(x) = 0.
 
-    uniform: give all other samples the same p(x), rather than one in proportion to their counts.
-    scale: that of another Joint, to weigh new samples as its own were.
+    Negative values move, as their magnitudes, to a second set of columns. To bound the memory,
+    the samples are dealt into shards: shard s has the rows s, s + n_shards, and so on.
+
+    shards: p(x, y) × total. marginal: (n,) p(x). features: (columns,) p(y). information: I(X; Y).
     """
 
-    def __init__(self, counts: Tensor, uniform: bool, scale: list[float] | None = None) -> None:
-        (self.rows, self.columns), values = counts.indices(), counts.values().double()
-        self.n_samples, self.n_columns = counts.shape
-        peak = scale[0] if scale else float(values.max()) if len(values) else 1
-        values = values / peak  # so that no sum overflows
-        totals = group_sums(self.rows, values, self.n_samples)
-        if uniform:
-            values, totals = values / totals[self.rows], totals.sign()
-        total = scale[1] if scale else max(float(totals.sum()), 1)
-        self.scale = [peak, total]
-        self.values, self.marginal = values / total, totals / total
+    def __init__(
+        self,
+        view: Tensor,
+        uniform: bool,
+        n_shards: int,
+        dtype: torch.dtype,
+        scale: list[float] | None = None,
+    ) -> None:
+        """uniform: give all samples the same p(x), rather than one in proportion to their totals.
 
-    def mutual_information(self) -> Tensor:
-        """I(X; Y) in nats."""
-        features = group_sums(self.columns, self.values, self.n_columns)
-        return phi(self.values).sum() - phi(self.marginal).sum() - phi(features).sum()
+        scale: the peak and total of another Joint, to weigh new samples as its own were.
+        """
+        (n_samples, width), device = view.shape, view.device
+        peak = scale[0] if scale else _peak(view)  # dividing by it keeps the sums finite
+        self.marginal = torch.empty(n_samples, dtype=torch.float64, device=device)
+        self.features, entropy = self.marginal.new_zeros(2 * width), self.marginal.new_zeros(())
+        self.shards: list[Entries] = []
+        for shard in range(n_shards):
+            samples = torch.arange(shard, n_samples, n_shards, device=device)
+            part = (view if n_shards == 1 else take_rows(view, samples)).to_sparse_coo()
+            (rows, columns), signed = part.indices(), part.values()
+            columns, values = columns.add(signed < 0, alpha=width), signed.double().abs().div_(peak)
+            totals = group_sums(rows, values, len(samples))
+            if uniform:
+                values, totals = values.div_(totals[rows]).nan_to_num_(0), totals.sign()
+            self.marginal[samples] = totals
+            self.features += group_sums(columns, values, 2 * width)
+            entropy += phi(values).sum()
+            self.shards.append(Entries(rows.int(), columns.int(), values.to(dtype)))
+
+        mass = self.marginal.sum().clamp_min(1)
+        excess = entropy + phi(mass) - phi(self.marginal).sum() - phi(self.features).sum()
+        self.information = float(excess / mass)
+        self.total = scale[1] if scale else float(mass)
+        self.scale = [peak, self.total]
+        self.marginal /= self.total
+        self.features /= self.total
+
+
+def _peak(view: Tensor) -> float:
+    values = view.values() if view.is_sparse else view
+    return float(values.abs().max()) if values.any() else 1

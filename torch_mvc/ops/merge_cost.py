@@ -32,7 +32,11 @@ def polynomial(
     return np.real(series.convert(kind=np.polynomial.Polynomial).coef).tolist()
 
 
-SMOOTH_PART = polynomial(lambda r: (1 + r) * np.log1p(r) / r, 0, 1, degree=6)
+def smooth_part(r: np.ndarray) -> np.ndarray:
+    return (1 + r) * np.log1p(r) / r
+
+
+SMOOTH_PART = polynomial(smooth_part, 0, 1, degree=6)
 LANES = 8  # the kernels read this many clusters at a time
 TINY = 1e-25  # stands in for 0, and keeps every ratio a normal float32
 

@@ -1,4 +1,9 @@
-"""`merge_costs` as one float32 loop for the CPU, vectorised across clusters and restarts."""
+"""`merge_costs` as one float32 loop for the CPU, vectorised across clusters and restarts.
+
+Where an entry x is small beside every cluster's sum S, as most are in dense data, the term needs
+neither a division nor a logarithm. With r = x/S it is  x [log x − log S − P(±r)],  where P is the
+smooth part, the minus is for the sample's own cluster, and log S and 1/S come from tables.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -16,6 +21,10 @@ from torch_mvc.ops.sparse import CompressedRows
 
 TINY = float32(merge_cost.TINY)
 SMOOTH = tuple(map(float32, merge_cost.SMOOTH_PART))
+SMALL_RATIO = float32(0.25)
+NEAR_ZERO = tuple(
+    map(float32, merge_cost.polynomial(merge_cost.smooth_part, -0.25, 0.25, degree=5))
+)
 LOG1P = tuple(map(float32, merge_cost.polynomial(np.log1p, 0.5**0.5 - 1, 2**0.5 - 1, degree=7)))
 LOG_2 = float32(np.log(2))
 SQRT_HALF_BITS = float32(0.5**0.5).view(int32)
@@ -26,7 +35,8 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nnan", "ninf", "nsz"}, "err
 
 def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
     costs = torch.zeros_like(own)
-    tensors = rows.starts, rows.columns, rows.values, weights, sums, own, costs
+    tables = sums.amin(1), torch.empty_like(sums), torch.empty_like(sums)
+    tensors = rows.starts, rows.columns, rows.values, weights, sums, own, *tables, costs
     arrays = tuple(tensor.contiguous().numpy() for tensor in tensors)
     if torch.get_num_threads() == 1:  # no pool is started, so the process stays safe to fork
         _serial(arrays)
@@ -68,25 +78,47 @@ def _log(x: float32) -> float32:
 
 
 @numba.njit(**OPTIONS)
+def _tabulate(column: int | np.int64, arrays: Arrays) -> None:
+    """1/S, and log S relative to the column's least sum, which keeps it small and precise."""
+    sums, _, least, inverses, logs, _ = arrays[4:]
+    if least[column] > TINY:
+        for cluster in range(sums.shape[1]):
+            inverses[column, cluster] = inverse = float32(1) / sums[column, cluster]
+            logs[column, cluster] = _log(least[column] * inverse)
+
+
+@numba.njit(**OPTIONS)
 def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
-    starts, columns, values, weights, sums, own, costs = arrays
+    starts, columns, values, weights, sums, own, least, inverses, logs, costs = arrays
     for entry in range(starts[row], starts[row + 1]):
         x, column = max(values[entry], TINY), np.uint64(columns[entry])
-        weight = weights[column]
-        for cluster in range(costs.shape[1]):
-            s = max(sums[column, cluster] - own[row, cluster] * x, TINY)
-            low = min(s, x)
-            ratio = low / max(s, x)
-            costs[row, cluster] += weight * low * (_log(ratio) - _horner(SMOOTH, ratio))
+        mass, bound = weights[column] * x, least[column]
+        if x < SMALL_RATIO * bound:
+            log_x = _log(x / bound)
+            for cluster in range(costs.shape[1]):
+                ratio = (x - own[row, cluster] * (x + x)) * inverses[column, cluster]
+                term = log_x + logs[column, cluster] - _horner(NEAR_ZERO, ratio)
+                costs[row, cluster] += mass * term
+        else:
+            weight = weights[column]
+            for cluster in range(costs.shape[1]):
+                s = max(sums[column, cluster] - own[row, cluster] * x, TINY)
+                low = min(s, x)
+                ratio = low / max(s, x)
+                costs[row, cluster] += weight * low * (_log(ratio) - _horner(SMOOTH, ratio))
 
 
 @numba.njit(nogil=True, cache=True, **OPTIONS)
 def _serial(arrays: Arrays) -> None:
+    for column in range(len(arrays[3])):
+        _tabulate(column, arrays)
     for row in range(len(arrays[-1])):
         _accumulate(row, arrays)
 
 
 @numba.njit(parallel=True, cache=True, **OPTIONS)
 def _parallel(arrays: Arrays) -> None:
+    for column in numba.prange(len(arrays[3])):
+        _tabulate(np.int64(column), arrays)
     for row in numba.prange(len(arrays[-1])):
         _accumulate(np.int64(row), arrays)

@@ -54,15 +54,14 @@ def accumulate(
     while first < end:
         entries = first + tl.arange(0, ENTRIES)
         filled = entries < end
-        column = tl.load(columns + entries, filled, other=0)
+        column = tl.load(columns + entries, filled, other=0).to(tl.int64)
         weight = tl.load(weights + column, filled, other=0.0)[:, None]
         x = tl.maximum(tl.load(values + entries, filled, other=0.0), TINY)[:, None]
         s = tl.load(sums + column[:, None] * width + clusters[None, :], inside[None, :], other=0.0)
         s = tl.maximum(s - is_own * x, TINY)
         low, high = tl.minimum(s, x), tl.maximum(s, x)
-        if (
-            ON_GPU
-        ):  # one instruction each; Triton's own forms spend thirty on cases that cannot occur
+        # One instruction each; Triton's own forms spend thirty on cases that cannot occur.
+        if ON_GPU:
             r = low * _instruction("rcp.approx.ftz.f32 $0, $1;", high)
             log = _instruction("lg2.approx.ftz.f32 $0, $1;", r)
         else:  # Triton's interpreter runs no assembly

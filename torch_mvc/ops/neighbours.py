@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.blocks import concatenated, row_blocks
 from torch_mvc.ops.gram import InnerProducts
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import squared_lengths
@@ -19,12 +19,11 @@ def nearest_neighbours(samples: Samples, count: int, queries: Samples | None = N
     among_themselves, queries = queries is None, queries or samples
     products = [InnerProducts(*pair) for pair in zip(samples.views, queries.views, strict=True)]
     (squares, present), (own_squares, own_present) = _moments(samples), _moments(queries)
-    left, right = torch.cat([own_squares, own_present], 1), torch.cat([present, squares], 1).T
+    left, right = torch.cat([own_squares, own_present], 1), torch.cat([present, squares], 1).T / -2
     complete = samples.is_complete and queries.is_complete
 
-    neighbours = []
-    for rows in row_blocks(len(left), max(p.row_elements for p in products), left.device):
-        closeness = left[rows] @ right * -0.5
+    def nearest(rows: slice) -> Tensor:
+        closeness = left[rows] @ right
         for view in products:
             closeness += view[rows]
         if not complete:
@@ -33,8 +32,10 @@ def nearest_neighbours(samples: Samples, count: int, queries: Samples | None = N
             closeness.div_(shared).masked_fill_(shared == 0, lowest)
         if among_themselves:
             closeness.diagonal(rows.start).fill_(-torch.inf)
-        neighbours.append(top_columns(closeness, count))
-    return torch.cat(neighbours).sort().values
+        return top_columns(closeness, count)
+
+    blocks = row_blocks(len(left), max(view.row_elements for view in products), left.device)
+    return concatenated(map(nearest, blocks), len(left)).sort().values
 
 
 def _moments(samples: Samples) -> tuple[Tensor, Tensor]:

@@ -36,6 +36,14 @@ class Samples:
         views = [view.coalesce() if view.is_sparse else view for view in views]
         return Samples(views, torch.cat([self.present, others.present]))
 
+    def n_bytes(self, itemsize: int) -> int:
+        """The size of a copy of the views with numbers of this size."""
+        sizes = (
+            len(v.values()) * (16 + itemsize) if v.is_sparse else v.numel() * itemsize
+            for v in self.views
+        )
+        return sum(sizes)
+
     @cached_property
     def is_complete(self) -> bool:
         return bool(self.present.all())

@@ -6,16 +6,17 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.memory import require_memory
+from torch_mvc.ops.blocks import concatenated, row_blocks
 from torch_mvc.ops.directions import OwnDirections, differences
-from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.selection import top_columns
 from torch_mvc.ops.simplex_qp import Solution, solve_simplex_qps
 from torch_mvc.ops.sparse import CompressedRows, coo_matrix
 
 MIN_CANDIDATES = 64
-MIN_ROW_ELEMENTS = 2**14  # about what a row's candidates take, however few the samples
+ROW_ELEMENTS = 2**13  # about what a row's candidates take
 # Beyond this squared spread of the points, float32 cannot resolve the ridge term beside them.
 FLOAT32_SPREAD = 100
 
@@ -47,12 +48,20 @@ def self_expression(
 
     dual = problem.points.new_empty(n_samples, points.shape[1] + 1)
     gap, support = points.new_empty(n_samples), torch.empty_like(order)
-    entries = []
-    for block in row_blocks(n_samples, max(n_samples, MIN_ROW_ELEMENTS), device):
+    entries, n_links = [], 0
+    for block in row_blocks(n_samples, ROW_ELEMENTS, device):
         for rows, candidates, solution in problem.solve(order[block], start):
             dual[rows], gap[rows] = solution.dual.to(dual), (solution.gap / solution.value).to(gap)
             support[rows] = solution.weights.count_nonzero(1)
             entries.append(_entries(rows, candidates, solution))
+            n_links += len(entries[-1][1])
+        # How wide Z is shows only now. Stop after the first block if it is heading past the memory.
+        require_memory(
+            BYTES_PER_LINK * n_links * n_samples / block.stop,
+            device,
+            f"A graph with {n_links // block.stop:,} links per sample",
+            "Remove duplicate samples, or lower beta.",
+        )
     indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
     graph = Graph.from_entries(indices, weights.to(points), n_samples)
     return SelfExpression(graph, dual, gap, support)
@@ -63,7 +72,7 @@ def express(queries: Tensor, points: Tensor) -> CompressedRows:
     both, n_samples = torch.cat([points, queries]), len(points)
     problem = _Problem(both, both.new_zeros(len(both), 1), n_samples)
     rows = torch.arange(n_samples, len(both), device=both.device)
-    blocks = row_blocks(len(rows), max(n_samples, MIN_ROW_ELEMENTS), both.device)
+    blocks = row_blocks(len(rows), ROW_ELEMENTS, both.device)
     entries = [_entries(*part) for block in blocks for part in problem.solve(rows[block], None)]
     indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
     indices[0] -= n_samples
@@ -101,28 +110,46 @@ class _Problem:
             width = min(MIN_CANDIDATES, n_samples)
             dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
             dual[:, -1] = 1 / width
-            # With no dual to score by, the nearest neighbours come first.
-            scores = (2 * self.points[rows] @ self.points[:n_samples].T).sub_(self.squared_lengths)
         else:
             width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
             dual = start.dual[rows].to(self.points)
-            scores = self.scores(rows, dual)
-        candidates = top_columns(scores, width)
 
+        def first_candidates(block: slice) -> Tensor:
+            if start is not None:
+                return top_columns(self.scores(rows[block], dual[block]), width)
+            # With no dual to score by, the nearest neighbours come first.
+            points, others = self.points[rows[block]], self.points[:n_samples].T
+            return top_columns(torch.addmm(self.squared_lengths, points, others, beta=-0.5), width)
+
+        blocks = row_blocks(len(rows), n_samples, rows.device)
+        candidates = concatenated(map(first_candidates, blocks), len(rows))
         while True:
             solution = self.solve_on(rows, candidates, dual)
-            scores = self.scores(rows, solution.dual).scatter_(1, candidates, -torch.inf)
-            outside = scores.relu().norm(dim=1).square()
-            solution.gap.add_(outside)
-            unsolved = (solution.gap > self.tolerance * solution.value) & (outside > 0)
-            if not unsolved.any():
+            unsolved, more = self.scan_(rows, candidates, solution)
+            if not len(more):
                 yield rows, candidates, solution
                 return
             done, keep = (~unsolved).nonzero()[:, 0], unsolved.nonzero()[:, 0]
             yield rows[done], candidates[done], Solution(*(part[done] for part in solution))
-            rows, candidates, dual = rows[keep], candidates[keep], solution.dual[keep]
-            width = min(candidates.shape[1], n_samples - candidates.shape[1])
-            candidates = torch.cat([candidates, top_columns(scores[keep], width)], 1)
+            rows, dual = rows[keep], solution.dual[keep]
+            candidates = torch.cat([candidates[keep], more], 1)
+
+    def scan_(self, rows: Tensor, candidates: Tensor, solution: Solution) -> tuple[Tensor, Tensor]:
+        """Add the other columns' part to each gap. Returns who is unsolved, and their best ones."""
+        n_samples, width = len(self.columns), candidates.shape[1]
+        unsolved = torch.empty_like(rows, dtype=torch.bool)
+        more = candidates.new_empty(len(rows), min(width, n_samples - width))
+        for block in row_blocks(len(rows), n_samples, rows.device):
+            scores = self.scores(rows[block], solution.dual[block])
+            scores.scatter_(1, candidates[block], -torch.inf)
+            unsolved[block] = False
+            # Most rows have no positive score, which one pass shows.
+            if len(open_ := (scores.amax(1) > 0).nonzero()[:, 0]):
+                scores, open_ = scores[open_], open_ + block.start
+                more[open_] = top_columns(scores, more.shape[1])
+                solution.gap[open_] += scores.relu_().square_().sum(1)
+                unsolved[open_] = solution.gap[open_] > self.tolerance * solution.value[open_]
+        return unsolved, more[unsolved]
 
     def scores(self, rows: Tensor, dual: Tensor) -> Tensor:
         """p = t − Dv − b over all n columns, as one product."""

@@ -23,7 +23,8 @@ def dense_similarity(view: Tensor, sigma: float | None, queries: Tensor | None =
     """Between all pairs. By default σ² is a tenth of the mean squared distance."""
     mean_distance = 2 * float(total_variance(view))
     variance = max(mean_distance / 10, TIE) if sigma is None else sigma**2
-    distances = torch.cat(list(_squared_distances(view, queries, itself=0)))
+    cosines = torch.cat([block for _, block in _cosines(view, queries, itself=1)])
+    distances = 2 - 2 * cosines
     return distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_().to_sparse_coo()
 
 
@@ -36,9 +37,14 @@ def neighbour_similarity(
     """
     n_samples = len(view)
     count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
-    blocks = _squared_distances(view, queries, itself=torch.inf)
-    nearest = [_nearest(block, count) for block in blocks]
-    distances, columns = map(torch.cat, zip(*nearest, strict=True))
+    shape = n_samples if queries is None else len(queries), count
+    cosines = torch.empty(shape, dtype=view.dtype, device=view.device)
+    columns = torch.empty(shape, dtype=torch.int64, device=view.device)
+    for block_rows, block in _cosines(view, queries, itself=-torch.inf):
+        columns[block_rows] = top_columns(block, count)
+        cosines[block_rows] = block.gather(1, columns[block_rows])
+    distances, order = (2 - 2 * cosines).relu_().sort()
+    columns = columns.gather(1, order)
 
     kept = distances < distances[:, min(n_neighbors, count - 1), None] - TIE
     scale = distances[:, :SCALE_NEIGHBOUR].nan_to_num(posinf=0).amax(1, keepdim=True)
@@ -49,21 +55,14 @@ def neighbour_similarity(
     return coo_matrix(indices, values[rows, slots], (len(values), n_samples))
 
 
-def _nearest(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Each row's `count` smallest distances in ascending order, and their columns."""
-    columns = top_columns(-distances, count)
-    nearest, order = distances.gather(1, columns).sort()
-    return nearest, columns.gather(1, order)
-
-
-def _squared_distances(view: Tensor, queries: Tensor | None, itself: float) -> Iterator[Tensor]:
-    """Blocks of rows of ‖x_i − x_j‖², with `itself` for i = j and ∞ for rows of zeros."""
+def _cosines(view: Tensor, queries: Tensor | None, itself: float) -> Iterator[tuple[slice, Tensor]]:
+    """Blocks of rows of ⟨x_i, x_j⟩, with `itself` for i = j and −∞ for rows of zeros."""
     absent, absent_queries = (
-        torch.where(squared_lengths(each) > 0, 0, torch.inf).to(view.dtype)
+        torch.where(squared_lengths(each) > 0, 0, -torch.inf).to(view.dtype)
         for each in (view, view if queries is None else queries)
     )
-    for rows, products in gram_blocks(view, queries):
-        block = products.mul_(-2).add_(2).relu_()
+    any_absent = bool(absent.any() | absent_queries.any())
+    for rows, block in gram_blocks(view, queries):
         if queries is None:
             block.diagonal(rows.start).fill_(itself)
-        yield block.add_(absent).add_(absent_queries[rows, None])
+        yield rows, block.add_(absent).add_(absent_queries[rows, None]) if any_absent else block

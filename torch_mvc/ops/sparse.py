@@ -39,7 +39,8 @@ class CompressedRows:
     """A sparse matrix in CSR form, built from entries that are sorted by row."""
 
     def __init__(self, rows: Tensor, columns: Tensor, values: Tensor, n_rows: int) -> None:
-        self.starts = torch.searchsorted(rows, torch.arange(n_rows + 1, device=rows.device))
+        ends = torch.arange(n_rows + 1, dtype=rows.dtype, device=rows.device)
+        self.starts = torch.searchsorted(rows.contiguous(), ends).to(columns.dtype)
         self.columns, self.values = columns, values
 
     @classmethod
@@ -56,7 +57,7 @@ class CompressedRows:
 
     def owners(self) -> Tensor:
         """The row of each entry."""
-        return torch.repeat_interleave(self.starts.diff(), output_size=len(self.values))
+        return torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
 
     def __matmul__(self, block: Tensor) -> Tensor:
         # A weighted sum of looked-up rows is a CSR product, and torch's fastest one on a CPU.
@@ -106,6 +107,11 @@ def take_rows(matrix: Tensor, rows: Tensor) -> Tensor:
     indices = torch.stack([numbers[matrix.indices()[0]], matrix.indices()[1]])
     kept, shape = indices[0] >= 0, (len(rows), matrix.shape[1])
     return coo_matrix(indices[:, kept], matrix.values()[kept], shape, is_coalesced=True)
+
+
+def count_entries(matrix: Tensor) -> int:
+    """The non-zeros of a dense matrix, or the stored entries of a COO one."""
+    return len(matrix.values()) if matrix.is_sparse else int(matrix.count_nonzero())
 
 
 def side_by_side(matrices: list[Tensor]) -> Tensor:
