@@ -52,8 +52,14 @@ def seconds(function, repeats=5, warm_up=True):
     return float(np.median(times[warm_up:]))
 
 
-def cost(function):
-    """Seconds for one call, and the GB by which it raised the peak memory of this Linux process."""
+def cost(function, device="cpu"):
+    """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process.
+
+    The latter needs Linux.
+    """
+    if device == "cuda":
+        torch.cuda.reset_peak_memory_stats()
+        return seconds(function, repeats=1, warm_up=False), torch.cuda.max_memory_allocated() / 1e9
 
     def gigabytes(field):
         return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
@@ -65,7 +71,8 @@ def cost(function):
 
 def in_fresh_process(function, *arguments):
     """So that no memory is left over from earlier work."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    context, threads = multiprocessing.get_context("spawn"), (torch.get_num_threads(),)
+    with ProcessPoolExecutor(1, context, torch.set_num_threads, threads) as pool:
         return pool.submit(function, *arguments).result()
 
 

@@ -7,6 +7,7 @@ mvlearn and imml pin old libraries or need many, so install them by hand:
 
 import numpy as np
 import scipy.sparse
+from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.preprocessing import normalize
 
 
@@ -15,6 +16,15 @@ def prepared(views):
     return [
         normalize(v.toarray() if scipy.sparse.issparse(v) else np.asarray(v, float)) for v in views
     ]
+
+
+def kmeans(views, n_clusters):
+    return KMeans(n_clusters, n_init=10, random_state=0).fit_predict(np.hstack(views))
+
+
+def spectral(views, n_clusters):
+    model = SpectralClustering(n_clusters, affinity="nearest_neighbors", random_state=0)
+    return model.fit_predict(np.hstack(views))
 
 
 def coregularised(views, n_clusters):

@@ -127,6 +127,13 @@ def test_any_matlab_layout(mat, seed, layout, encoding, data):
         ({"X": cell(np.c_[A, Y + 1], B), "Y": Y}, [A, B], Y),
         ({"K": np.dstack([A @ A.T, B @ B.T]), "Y": Y}, [A @ A.T, B @ B.T], Y),
         ({"X": cell(A, B), "is_train": Y % 2}, [A, B], None),
+        ({"X1": A, "X2": B, "numClass": 3, "folds": np.tile(np.arange(N), (4, 1))}, [A, B], None),
+        ({"X": cell(A[:1], B[:1])}, [A[:1], B[:1]], None),
+        (
+            {"X": cell(*without([A, B], 0)), "folds": cell(1 - PRESENT, PRESENT)},
+            without([A, B], np.nan),
+            None,
+        ),
     ],
 )
 def test_what_shapes_and_names_settle(mat, variables, views, labels):
@@ -170,6 +177,7 @@ def test_rows_of_nan_go_before_a_mask_that_disagrees(mat):
         ({"a": A, "b": B, "M": PRESENT}, {"present": "M"}, without([A, B], np.nan), None),
         ({"a": A, "b": B, "M": 1 - PRESENT}, {"missing": "M"}, without([A, B], np.nan), None),
         ({"a": A, "b": B, "M": PRESENT}, {"present": False}, [A, B], None),
+        ({"X1": A, "X2": B, "M1": A > 0, "M2": B > 0}, {"views": ["X1", "X2"]}, [A, B], None),
         ({"a": A, "b": B, "t": np.ones((2, 3, 4))}, {"ignore": ["t"]}, [A, B], None),
     ],
 )
@@ -216,6 +224,20 @@ def test_numpy_archives(tmp_path):
     assert_dataset(load_views(tmp_path / "no_labels.npz"), [A[:1], B[:1]], None)
 
 
+@pytest.mark.parametrize("in_one_file", [False, True])
+def test_arrays_with_ids_are_aligned(tmp_path, in_one_file):
+    ids, rows = np.array([f"s{i}" for i in range(N)]), np.arange(N)[:0:-1]
+    second = scipy.sparse.csc_array(B[rows].T)
+    if in_one_file:
+        np.savez(tmp_path / "all.npz", a=A, a_ids=ids, b=B[rows], b_ids=ids[rows])
+    else:
+        np.savez(tmp_path / "a.npz", X=A, ids=ids)
+        scipy.io.savemat(tmp_path / "b.mat", {"X": second, "names": cell(*ids[rows])})
+    data = load_views(tmp_path)
+    assert_dataset(data, [A, np.r_[np.full((1, 7), np.nan), B[1:]]], None)
+    assert data.ids.tolist() == ids.tolist()
+
+
 def test_arrays_that_differ_by_a_row_are_not_turned(tmp_path):
     np.save(tmp_path / "a.npy", A)
     np.save(tmp_path / "b.npy", A[1:])
@@ -247,6 +269,7 @@ def test_a_truncated_file_gets_one_line(tmp_path, suffix, share):
         ("a.xlsx", {}, "nor a file of the types"),
         ("empty", {}, "has no images, and no file"),
         ("a.npy", {"views": ["b"]}, "views=b names nothing. There are: a"),
+        ("a.npy", {"ignore": "typo"}, "ignore=typo names nothing"),
         ("a.npy", {"views": [1]}, "from 0 to 0"),
         ("a.npy", {"labels": "y"}, "labels=y names nothing"),
         ("a.npy", {"id_column": "key"}, "id_column=key is in none"),

@@ -106,11 +106,25 @@ def test_any_block_size_climbs_to_where_no_single_move_helps(device, seed, optio
     assert model.converged_
     assert (np.diff(model.objective_) >= 0).all()
     assert set(labels) == set(range(k))
-    assert model.objective_[-1] == max(model.restart_objectives_)
+    assert model.objective_[-1] == pytest.approx(max(model.restart_objectives_), abs=1e-12)
     assert model.objective_[-1] == pytest.approx(paper.objective(labels), abs=1e-6)
     for sample in np.flatnonzero(np.bincount(labels)[labels] > 1)[::3]:
         costs = paper.merge_costs(labels, sample)
         assert costs[labels[sample]] <= costs.min() + 1e-6
+
+
+@settings(max_examples=5)
+@given(seeds, models)
+def test_shards_hold_the_same_problem(device, monkeypatch, seed, options):
+    views = topics(seed)
+    monkeypatch.setattr(dwmvc, "count_blocks", lambda *_: 5)
+    model = DWMVC(4, n_init=2, dtype="float64", device=device, random_state=seed, **options)
+    labels, paper = model.fit_predict(views), reference.Model(views, **options)
+    assert model.objective_[-1] == pytest.approx(paper.objective(labels), abs=1e-12)
+    assert np.array_equal(paper.sweep(labels), labels)
+    sharded = model.predict(views)
+    monkeypatch.undo()
+    np.testing.assert_array_equal(model.predict(views), sharded)
 
 
 def test_restarts_do_not_affect_each_other(device):
@@ -208,9 +222,9 @@ def test_bad_parameters_are_named(change):
         DWMVC(3, **change).fit(topics(0))
 
 
-def test_a_dense_similarity_past_the_limit_is_refused():
+def test_a_dense_similarity_past_the_memory_is_refused():
     with pytest.raises(InputError, match="Set n_neighbors"):
-        DWMVC(3, n_neighbors=None).fit([np.ones((50_000, 2))])
+        DWMVC(3, n_neighbors=None).fit([np.ones((2_000_000, 2))])
 
 
 def test_reuters_reaches_the_papers_scores(load_benchmark, device):

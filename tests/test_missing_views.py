@@ -41,7 +41,7 @@ def test_clusters_survive_and_the_fit_says_what_is_missing(
 
 
 def test_what_a_missing_row_holds_has_no_say(model, planted, present, device):
-    views = [planted.views[0] + 1013, planted.views[1][:, :1], planted.views[2]]
+    views = [planted.views[0][:, :5] + 1013, planted.views[1][:, :1], planted.views[2][:, :5]]
     views = [view.astype(float) for view in views]
     gaps = filled(views, present, np.nan)
     expected = (

@@ -44,7 +44,7 @@ def load(tmp_path):
     seed=seeds,
     marks=st.sampled_from([",.", ";,", ";.", "\t.", "\t,", "|."]),
     header=st.sampled_from(["none", "names", "numbers"]),
-    id_name=st.sampled_from([None, "", "id", "Probe"]),
+    id_name=st.sampled_from([None, "", "id", "Tube"]),
     labels=st.sampled_from([None, "text", "numbers"]),
     title=st.sampled_from(["", "Results", "Results{0}{0}", "# made by hand, 2020", "sep={0}"]),
     flags=st.sets(
@@ -94,6 +94,10 @@ WORDS = ",".join(["a"] * 50 + ["class", "name"] + ["b"] * 68)
         ([text(A, "nr,u,v,w", ids=range(1, 9))], [A], None),
         ([text(A, "id,400,410,420", ids=IDS)], [A], None),
         ([text(np.c_[Y, Y[::-1], A[:, 0]], "x,y,z")], [np.c_[Y, Y[::-1], A[:, 0]]], None),
+        ([text(np.c_[A, Y], "# u,v,w,label")], [A], Y),
+        ([text(np.c_[COUNTS[:, :3], Y[::-1], Y], "u,v,w,batch,cluster")], [COUNTS[:, :3]], Y),
+        ([text(np.c_[A, np.eye(2)[Y]], "u,v,w,label_cat,label_dog")], [A], Y),
+        ([text(COUNTS[:, :3], "eid,u,v,w", ids=[9, 3, 70, 1, 5, 8, 44, 2])], [COUNTS[:, :3]], None),
         ([text(COUNTS, WORDS)], [COUNTS], None),
         ([text(np.c_[A, np.eye(2)[Y]], "u,v,w,label_0,label_1")], [A], Y),
         ([text(A), "mass\n" + text(B[:, 0]).replace(".", ",")], [A, B[:, :1]], None),
@@ -126,6 +130,16 @@ def test_views_and_labels_are_aligned_by_id(load, order, kept):
     assert data.ids.tolist() == IDS
 
 
+def test_omics_tables_with_their_metadata(load):
+    genes = text(
+        np.c_[[7157, 672, 1956], A.T], ",".join(["Symbol,Entrez_Id", *"stuvwxyz"]), ids=list("abc")
+    )
+    metadata = text(np.c_[Y, A[:, 0]][::-1], "id,subtype,age", ids=list("zyxwvuts"))
+    data = load(genes, files={"metadata": metadata}, samples="columns")
+    assert_dataset(data, [A], Y)
+    assert "Not used: age in metadata.csv." in data.notes
+
+
 def gap(matrix, row):
     return np.where(np.arange(N)[:, None] == row, np.nan, matrix)
 
@@ -144,7 +158,8 @@ SIDEWAYS = text(A.T, ",".join(["gene", *"stuvwxyz"]), ids=["g1", "g2", "g3"])
     [
         ([text(A, "400,410,420")], {"header": True}, [A], None),
         ([text(A, "400,410,420")], {"header": False}, [np.r_[[[400, 410, 420]], A]], None),
-        ([text(A, last=Y)], {"labels": -1}, [A], Y),
+        ([text(A, "7157,672,1956")], {"header": True}, [A], None),
+        ([text(A, last=Y), text(B)], {"labels": -1}, [A, B], Y),
         ([text(A, "u,v,w,digit", last=Y)], {"labels": "digit"}, [A], Y),
         ([text(A, "u,v,w,legs", last=Y)], {"labels": False}, [np.c_[A, Y]], None),
         ([text(A, "code,u,v,w", ids=range(70, 78))], {"id_column": 0}, [A], None),

@@ -1,5 +1,6 @@
 """The command line: `torch-mvc` when installed, `python train.py` in a checkout."""
 
+import gc
 import sys
 import warnings
 from contextlib import suppress
@@ -19,8 +20,13 @@ PACKAGE = Path(__file__).resolve().parent
 CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
 
+def main() -> None:
+    gc.freeze()  # the collector would spend half a second on what the imports made
+    run()
+
+
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
-def main(config: DictConfig) -> None:
+def run(config: DictConfig) -> None:
     job = HydraConfig.get()
     folder, overrides = Path(job.runtime.output_dir), list(job.overrides.task)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))

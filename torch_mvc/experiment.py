@@ -34,7 +34,7 @@ def run_experiment(config: dict[str, Any]) -> Results:
     )
 
     runs: list[Run] = []
-    views = _named_views(data)
+    views = data.named_views()
     seeds = range(config["seed"], config["seed"] + config["runs"])
     for seed in progress(seeds, "runs", config["verbose"] and len(seeds) > 1):
         start = time.perf_counter()
@@ -55,7 +55,7 @@ def _predict(config: dict[str, Any]) -> Results:
     device = as_device(config["device"])
     model, data = load(str(config["model"]), device), _load(config["dataset"])
     start = time.perf_counter()
-    labels = model.predict(_named_views(data))
+    labels = model.predict(data.named_views())
     seconds = time.perf_counter() - start
     scores = {} if data.labels is None else evaluate(data.labels, labels)
     run = Run(model.random_state, labels, scores, seconds, model.objective_, model.converged_)
@@ -75,18 +75,6 @@ def _load(config: dict[str, Any]) -> Dataset:
         data = load_views(**options)
     print(data.summary(), flush=True)
     return data
-
-
-def _named_views(data: Dataset) -> list[Any]:
-    """Tables keep their header, so that a saved model can tell if a new file's columns differ."""
-    if not any(data.feature_names or []):
-        return data.views
-    import pandas as pd
-
-    pairs = zip(data.views, data.feature_names or [], strict=True)
-    return [
-        pd.DataFrame(view, columns=names, copy=False) if names else view for view, names in pairs
-    ]
 
 
 def _build_method(config: dict[str, Any]) -> MultiViewClusterer:

@@ -44,6 +44,15 @@ class Dataset:
         classes = "no labels" if self.labels is None else f"{self.n_classes} classes"
         return f"{self.name}: {self.n_samples} samples, {classes}; views {views}"
 
+    def named_views(self) -> list[Any]:
+        """`views`, but as pandas tables where they had a header, whose names a model checks."""
+        if not any(self.feature_names or []):
+            return self.views
+        import pandas as pd  # slow to import
+
+        pairs = zip(self.views, self.feature_names or [], strict=True)
+        return [pd.DataFrame(v, columns=names, copy=False) if names else v for v, names in pairs]
+
     def summary(self) -> str:
         return "\n  ".join([repr(self), *self.notes])
 

@@ -76,7 +76,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             model._record_input(samples, feature_names(views))
             n_bytes, advice = model._memory(samples, dtype.itemsize)
             job = f"{type(self).__name__} on {len(samples):,} samples"
-            require_memory(n_bytes, device, job, advice)
+            require_memory(n_bytes, device, job, f"{advice}, or fit a subset and predict the rest.")
             labels = model._fit(samples, dtype, generator)
             model._numbers = _order_of_appearance(labels, self.n_clusters)
         model.labels_ = like_views(model._numbers[labels], views)

@@ -248,9 +248,7 @@ class DiMCLES(GraphClusterer):
         )
         latents = n * d * (5 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
         graph = n * min(n, USUAL_LINKS) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
-        return samples.n_bytes(
-            itemsize
-        ) + latents + graph, "Lower latent_dim, or fit a subset and predict the rest."
+        return samples.n_bytes(itemsize) + latents + graph, "Lower latent_dim"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         grams = Grams(self._fit_scaling(samples, dtype).views)

@@ -32,14 +32,13 @@ from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.sparse import count_entries, in_layout_of, side_by_side
 
 TABLE_BYTES = 32  # for each column and cluster of each restart
-# Mutual information below this many nats is rounding: the view is constant.
-NO_INFORMATION = 1e-12
+ROUNDING = 1e-12  # in nats. A view with less mutual information is constant
 
 
 def information_weights(joints: list[Joint]) -> np.ndarray:
     """a_v or b_v, eqs. (9) and (10): each view's share of the mutual information."""
     information = np.array([joint.information for joint in joints])
-    information[information < NO_INFORMATION] = 0
+    information[information < ROUNDING] = 0
     return information / (information.sum() or 1)
 
 
@@ -132,31 +131,30 @@ class DWMVC(MultiViewClusterer):
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         samples = self._select(samples)
-        n, m, has_context = len(samples), len(samples.views), bool(self.similarity_weight)
-        links = has_context * m * n * min(self.n_neighbors or n, n)
-        counts = [count_entries(view) for view in samples.views]
-        columns = has_context * m * n + sum(
-            min(c, v.shape[1]) for c, v in zip(counts, samples.views, strict=True)
-        )
-        entries = (sum(counts) + links) * (16 + 3 * itemsize) + has_context * samples.n_bytes(
-            itemsize
-        )
-        tables = columns * self.n_init * self.n_clusters * TABLE_BYTES
-        advice = (
-            "Lower n_init"
-            if tables > entries
-            else "Set n_neighbors to 30"
-            if links > 100 * m * n
-            else "Use fewer features"
-        )
-        return entries + tables, f"{advice}, or fit a subset and predict the rest."
+        n, counts = len(samples), [count_entries(view) for view in samples.views]
+        n_contexts = len(samples.views) if self.similarity_weight else 0
+        links = n_contexts * n * min(self.n_neighbors or n, n)
+        columns = n_contexts * n + sum(map(min, counts, (view.shape[1] for view in samples.views)))
+        needs = {
+            "Use fewer features": sum(counts) * (16 + 3 * itemsize) + samples.n_bytes(itemsize),
+            "Set n_neighbors to 30 or fewer": links * (28 + 3 * itemsize),
+            "Lower n_init": columns * self.n_init * self.n_clusters * TABLE_BYTES,
+        }
+        return sum(needs.values()), max(needs, key=needs.__getitem__)
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        if self.similarity_weight and self.n_neighbors is not None:
+            self.notes_.append(
+                f"The similarity keeps each sample's {self.n_neighbors} nearest. "
+                "n_neighbors=None is the paper's dense matrix."
+            )
         starts = self._starts(len(samples), generator).to(samples.present.device)
         problem = self._problem(self._select(samples), dtype)
         block_size = min(self.block_size or default_block_size(problem), problem.n_samples)
         restarts = draw_and_merge(problem, starts, self.n_clusters, block_size, self._iterations())
-        best = max(restarts, key=lambda restart: restart.objective)
+        # Restarts that end in the same partition differ by rounding, which must not choose.
+        highest = max(restart.objective for restart in restarts)
+        best = next(restart for restart in restarts if restart.objective >= highest - ROUNDING)
         self.objective_, self.converged_ = best.history, best.converged
         self.restart_objectives_ = [restart.objective for restart in restarts]
         self.restarts_converged_ = [restart.converged for restart in restarts]
@@ -180,11 +178,6 @@ class DWMVC(MultiViewClusterer):
     def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
         """Eq. (11) for these views. Sets both kinds of weight."""
         lam = self.similarity_weight
-        if lam and self.n_neighbors is not None and self.n_neighbors < len(samples) - 1:
-            self.notes_.append(
-                f"The similarity keeps each sample's {self.n_neighbors} nearest. "
-                "n_neighbors=None is the paper's dense matrix."
-            )
         scaled = [unit_samples(*view, dtype) for view in samples.each_view() if lam]
         self._points, self._offsets = [view for view, _ in scaled], [offset for _, offset in scaled]
         # The contents p(X, Yᵛ), eq. (6), and then the contexts p(X, X̂ᵛ), eq. (7).

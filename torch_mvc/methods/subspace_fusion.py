@@ -216,7 +216,7 @@ class SubspaceFusion(GraphClusterer):
         graphs = n * width * ((3 * m + 8) * itemsize + (BYTES_PER_LINK if count else 0))
         rest = samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
         advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
-        return factors + graphs + rest, f"{advice}, or fit a subset and predict the rest."
+        return factors + graphs + rest, advice
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         n, m, k = len(samples), len(samples.views), self.n_clusters

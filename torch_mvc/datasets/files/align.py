@@ -3,8 +3,17 @@
 from collections import Counter
 
 import numpy as np
+from scipy.sparse import issparse
 
-from torch_mvc.datasets.files.variable import Options, Variable, composed, is_numeric
+from torch_mvc.datasets.files.names import is_id_name
+from torch_mvc.datasets.files.variable import (
+    Options,
+    Variable,
+    composed,
+    is_numeric,
+    is_vector,
+    with_nan_rows,
+)
 from torch_mvc.errors import InputError
 
 
@@ -34,12 +43,40 @@ def settle_empty_rows_(variables: list[Variable], options: Options) -> None:
             variable.value = variable.value[~variable.empty_rows]
 
 
+def attach_ids_(
+    variables: list[Variable], others: list[Variable], options: Options
+) -> list[Variable]:
+    """Give `variables` the ids that a vector among `others` has for them. Returns those vectors.
+
+    They hold for the variable they are named after, or else their file, or else all files.
+    """
+    used = []
+    for vector in others:
+        choice = options.id_column
+        is_named = is_id_name(vector.name) if choice is None else vector.answers_to(choice)
+        if not is_named or vector.ids is not None or not is_vector(vector.value):
+            continue
+        ids = np.array([each.removesuffix(".0") for each in composed(vector.value.ravel())])
+        own = [v for v in variables if v.file == vector.file] or variables
+        own = [v for v in own if vector.name.startswith(f"{v.name}_")] or own  # as in rna_ids
+        own = [v for v in own if v.ids is None and all(len(ids) in part.shape for part in v.parts)]
+        if own and len(set(ids)) == len(ids):
+            used.append(vector)
+            for variable in own:
+                variable.ids = ids
+    return used
+
+
 def align_by_id_(views: list[Variable], others: list[Variable]) -> np.ndarray | None:
     """Give every variable with ids a row for each id of the views, in order of first appearance.
 
     An absent id becomes a row of NaN, or empty text. Returns the ids.
     """
-    lists = [(v, composed(v.ids)) for v in [*views, *others] if v.ids is not None]
+    lists = [
+        (v, [each.removesuffix(".0") for each in composed(v.ids)])
+        for v in [*views, *others]
+        if v.ids is not None
+    ]
     if not lists:
         return None
     first, ids = lists[0]
@@ -55,7 +92,7 @@ def align_by_id_(views: list[Variable], others: list[Variable]) -> np.ndarray | 
         ((repeated, count),) = Counter(own).most_common(1)
         if count > 1:
             raise InputError(f"{variable.file.name} has the id {repeated!r} {count} times.")
-        rest = {each for v, their in lists if v.file != variable.file for each in their}
+        rest = {each for v, their in lists if v.ids is not variable.ids for each in their}
         if rest.isdisjoint(own):
             raise InputError(
                 f"The ids in {variable.file.name}, such as {own[0]!r}, occur in no other file. "
@@ -70,8 +107,16 @@ def align_by_id_(views: list[Variable], others: list[Variable]) -> np.ndarray | 
     for variable, own in lists:
         row_of = {each: row for row, each in enumerate(own)}
         rows = np.array([row_of.get(each, -1) for each in ids])
-        variable.value = variable.value[rows]
-        variable.value[rows < 0] = np.nan if is_numeric(variable.value) else ""
+        value = variable.parts[0] if variable.parts[0].shape[0] == len(own) else variable.parts[0].T
+        value, variable.rows_are_samples = (
+            (value.tocsr() if issparse(value) else value)[rows],
+            "yes",
+        )
+        variable.ids = np.array(ids)
+        if is_numeric(value):
+            variable.value = with_nan_rows(value, rows < 0)
+        else:
+            variable.value, value[rows < 0] = value, ""
     return np.array(ids)
 
 

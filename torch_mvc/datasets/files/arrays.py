@@ -32,6 +32,7 @@ def read_npz(path: Path, options: Options) -> list[Variable]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         if {"format", "shape", "data"} <= set(archive):
             return [Variable(path.stem, scipy.sparse.load_npz(path).tocsr(), path)]
+        options.ignored.update(archive)
         names = [name for name in archive if name not in options.ignore]
         return [Variable(name, archive[name], path) for name in names]
 
@@ -48,8 +49,9 @@ def read_matrix_market(path: Path, options: Options) -> list[Variable]:
 
 def _fields(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     """A struct's fields as variables of their own, named struct.field."""
-    if isinstance(value, np.ndarray) and value.dtype.names and value.size == 1:
-        value = dict(zip(value.dtype.names, value.item(), strict=True))
+    if isinstance(value, np.ndarray) and value.dtype.names:
+        # A field of an array of structs is a cell.
+        value = {f: value[f].item() if value.size == 1 else value[f] for f in value.dtype.names}
     if isinstance(value, dict):
         for field, content in value.items():
             yield from _fields(f"{name}.{field}".lstrip("."), content)
@@ -67,6 +69,9 @@ def _simplified(value: Any) -> Any:
         return np.asarray(value)
     parts = [_simplified(each) for each in value]
     parts = [each for part in parts for each in (part if isinstance(part, list) else [part])]
-    if parts and all(isinstance(part, np.ndarray) and part.size == 1 for part in parts):
+    if parts and all(
+        isinstance(part, np.ndarray) and part.size == 1 and not part.dtype.hasobject
+        for part in parts
+    ):
         return np.concatenate([part.ravel() for part in parts])
     return parts[0] if len(parts) == 1 and isinstance(value[0], list) else parts

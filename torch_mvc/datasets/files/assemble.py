@@ -6,7 +6,7 @@ import numpy as np
 
 from torch_mvc.datasets.dataset import Dataset
 from torch_mvc.datasets.files import roles
-from torch_mvc.datasets.files.align import align_by_id_, settle_empty_rows_
+from torch_mvc.datasets.files.align import align_by_id_, attach_ids_, settle_empty_rows_
 from torch_mvc.datasets.files.labels import read_labels, refuse_doubtful_column, take_label_column_
 from torch_mvc.datasets.files.orientation import (
     count_samples,
@@ -15,7 +15,7 @@ from torch_mvc.datasets.files.orientation import (
     possible_sizes,
 )
 from torch_mvc.datasets.files.presence import apply_mask_, missing_rows
-from torch_mvc.datasets.files.stacks import unstack
+from torch_mvc.datasets.files.stacks import as_matrices, unstack
 from torch_mvc.datasets.files.variable import Options, Variable, is_numeric
 from torch_mvc.errors import InputError
 
@@ -36,9 +36,10 @@ def assemble(
     if not used:
         found = ", ".join(v.name for v in variables) or "nothing"
         raise InputError(f"{title} has no matrix of features. It holds: {found}.")
-    views = [view for variable in used for view in unstack(variable, notes)]
+    views = as_matrices([view for variable in used for view in unstack(variable, notes)])
 
     masks = [v for v in others if v.ids is not None and is_numeric(v.value)]
+    used += attach_ids_([*views, *sources], others, options)
     ids = align_by_id_(views, [*sources, *masks])
     sizes = possible_sizes(views, options.samples)
     # Labels show which way the views lie, even if they are not to be read.
@@ -48,9 +49,6 @@ def assemble(
     sources = [v for v in sources if any(n_samples in part.shape for part in v.parts)]
     labels, class_names = _labels_(views, sources, options, notes)
     used += [*sources, *apply_mask_(views, others, options)]
-    if ids is None and (named := roles.named_ids(others, n_samples, options.id_column)):
-        used.append(named)
-        ids = np.array([str(each).strip().removesuffix(".0") for each in named.value.ravel()])
     if ids is None and options.id_column is not None and options.id_column is not False:
         raise InputError(f"id_column={options.id_column} is in none of the files.")
 
@@ -74,7 +72,8 @@ def _divide(
     labels = [] if options.labels is False else named
     if isinstance(options.labels, str):
         found = roles.find(variables, options.labels, "labels")
-        labels = [v for v in found if v in named] or found
+        sizes = {size for v in found for part in v.parts for size in part.shape}
+        labels = [v for v in found if v in named] or roles.unnamed_labels(found, sizes) or found
     elif type(options.labels) is int and not named:
         raise InputError(f"labels={options.labels} is a column of none of the tables.")
 

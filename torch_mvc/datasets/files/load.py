@@ -7,6 +7,7 @@ from typing import Any
 
 from torch_mvc.datasets.dataset import Dataset, select_views
 from torch_mvc.datasets.files.assemble import assemble
+from torch_mvc.datasets.files.roles import find
 from torch_mvc.datasets.files.sources import READERS, read_path
 from torch_mvc.datasets.files.variable import Choice, Options
 from torch_mvc.errors import InputError, check_choice
@@ -67,6 +68,8 @@ def load_views(
     is_file = isinstance(labels, str) and Path(labels).suffix.lower() in READERS
     if is_file and not any(variable.answers_to(labels) for variable in variables):
         variables += read_path(Path(str(labels)), options, unread)
+    for name in set(ignored) - options.ignored:
+        find(variables, name, "ignore")
     variables = [v for v in variables if not any(map(v.answers_to, ignored))]
     names = [each for each in chosen if isinstance(each, str)]
     if 0 < len(names) < len(chosen):

@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 LABEL = re.compile(
-    r"(.* )?(\w*labels?|\w*truth|gt|gnd|class(es)?|classid|targets?|category|categories)|y"
+    r"(.* )?(\w*labels?|\w*truth|lbl|gt|gnd|class(es)?|classid|targets?|category|categories)|y"
 )
 LABEL_SUFFIX = re.compile(r"( (ids?|names?|true|all|train|test|vec|vector|onehot|one hot))+$")
 ID = re.compile(
@@ -13,11 +13,42 @@ ID = re.compile(
 )
 MASK = re.compile(
     r"(.* )?(masks?|ind|index|indicators?|presen(t|ce)|missing|observed|available|folds?)( .*)?"
+    r"|has .*"
 )
+COUNT = re.compile(r"(n|nb|num|number)( of)? .*")
+# Columns of integers that describe the experiment. Those of the second kind are no classes either.
+GROUPING = r"cluster|group|outcome|subtype|diagnosis|condition|species|cell ?type"
+DESIGN = r"(.* )?(batch|split|train|test|site|session|trial|replicate|timestamp)"
+METADATA = r"meta( ?data)?|annotations?|col ?data|obs|sample ?(info|sheet)|splits?|subjects?( \w+)?"
+FEATURE = re.compile(r"(hugo |gene )symbol|(genes?|features?|probes?|otu)( (ids?|names?))?")
 
 
 def is_label_name(name: str) -> bool:
-    return bool(LABEL.fullmatch(LABEL_SUFFIX.sub("", _words(name))))
+    """Also true of label_cat, which is how a column of one-hot labels is named."""
+    words = LABEL_SUFFIX.sub("", _words(name))
+    is_dummy = re.fullmatch(r"label (?!count|size|length).*", words)
+    return bool(LABEL.fullmatch(words) or is_dummy) and not COUNT.fullmatch(words)
+
+
+def is_annotation_name(name: str) -> bool:
+    return bool(re.fullmatch(f"{GROUPING}|{DESIGN}", _words(name)))
+
+
+def is_design_name(name: str) -> bool:
+    return bool(re.fullmatch(DESIGN, _words(name)))
+
+
+def is_metadata_file(stem: str) -> bool:
+    """Such as orl_labels, but not no_labels or features_with_labels."""
+    words = _words(stem)
+    has_more = re.search(r"\b(no|with|without|and)\b", words)
+    return (is_label_name(stem) and words != "y" and not has_more) or bool(
+        re.fullmatch(METADATA, words)
+    )
+
+
+def is_feature_heading(name: str) -> bool:
+    return bool(FEATURE.fullmatch(_words(name)))
 
 
 def is_id_name(name: str) -> bool:

@@ -15,7 +15,7 @@ def possible_sizes(views: list[Variable], samples: str | None) -> set[int]:
         return set(view.value.shape)
 
     if shared := set.intersection(*map(sizes, views)):
-        return shared
+        return shared & {len(view.ids) for view in views if view.ids is not None} or shared
     tables = any(view.is_table for view in views)
     hint = " Check header= and samples=." if tables else " Choose among them with views=."
     raise InputError(f"The views differ in their numbers of samples: {_shapes(views)}.{hint}")

@@ -21,7 +21,7 @@ def read_pictures(folder: Path, files: list[Path]) -> list[Variable]:
     ]
     classes = np.array([path.parent.name for path in paths])
     if all(classes) and len(set(classes)) > 1:
-        variables.append(Variable("subfolder", classes, folder, "text", "yes", ids))
+        variables.append(Variable("subfolder", classes, folder, "annotation", "yes", ids))
     return variables
 
 

@@ -1,5 +1,6 @@
 """Masks of who has which view. The views come out with NaN in the rows that are missing."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from torch_mvc.datasets.files.variable import (
     is_vector,
     is_whole,
     to_dense,
+    with_nan_rows,
 )
 from torch_mvc.errors import InputError
 
@@ -36,13 +38,19 @@ def apply_mask_(views: list[Variable], others: list[Variable], options: Options)
         _blank_out_(views, mask if options.present else ~mask)
         return sources
 
+    for folds in (v for v in others if isinstance(v.value, list)):  # of an experiment
+        for mask in (_as_mask([replace(folds, value=part)], shape) for part in folds.parts):
+            if mask is not None and not mask.all() and _blank_rows(views)[~mask].all():
+                _blank_out_(views, mask)
+                return [folds]
+
     vectors = [v for v in others if is_mask_name(v.name) and is_vector(v.value)]
     used = []
     for sources in [*([v] for v in others if v not in vectors), vectors]:
         mask = _as_mask(sources, shape)
         if mask is None or mask.all() or not mask.any():
             continue
-        blank = np.column_stack([_blank_rows(view.value) for view in views])
+        blank = _blank_rows(views)
         readings = [present for present in (mask, ~mask) if blank[~present].all()]
         if len(readings) != 1 and any(missing_rows(view.value).any() for view in views):
             continue  # the views' own rows of NaN say who is missing
@@ -99,20 +107,13 @@ def _as_mask(sources: list[Variable], shape: tuple[int, int]) -> np.ndarray | No
     return None
 
 
-def _blank_rows(view: np.ndarray) -> np.ndarray:
-    return missing_rows(view) | (np.ravel((view != 0).sum(1)) == 0)
+def _blank_rows(views: list[Variable]) -> np.ndarray:
+    """(samples, views), true for rows of NaN or zeros."""
+    return np.column_stack(
+        [missing_rows(v.value) | (np.ravel((v.value != 0).sum(1)) == 0) for v in views]
+    )
 
 
 def _blank_out_(views: list[Variable], present: np.ndarray) -> None:
     for view, has in zip(views, present.T, strict=True):
-        if has.all():
-            continue
-        matrix = view.value.astype(np.result_type(view.value.dtype, np.float32), copy=False)
-        if scipy.sparse.issparse(matrix):  # one NaN, as the only entry, stands for the row
-            entries, rows = matrix.tocoo(), np.flatnonzero(~has)
-            entries.data[~has[entries.row]] = 0
-            marks = np.full(len(rows), np.nan, matrix.dtype), (rows, 0 * rows)
-            matrix = (entries + scipy.sparse.coo_array(marks, matrix.shape)).tocsr()
-        else:
-            matrix[~has] = np.nan
-        view.value = matrix
+        view.value = with_nan_rows(view.value, ~has)

@@ -1,14 +1,20 @@
 """Which variables are views and which are labels, as far as their shapes and names settle it."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import groupby
 
 import numpy as np
+from scipy.sparse import issparse
 
-from torch_mvc.datasets.files.names import is_id_name, is_label_name, is_mask_name, natural_order
+from torch_mvc.datasets.files.names import (
+    is_design_name,
+    is_id_name,
+    is_label_name,
+    is_mask_name,
+    natural_order,
+)
 from torch_mvc.datasets.files.variable import (
-    Choice,
     Variable,
     is_binary,
     is_discrete,
@@ -38,6 +44,8 @@ def named_labels(variables: list[Variable]) -> list[Variable]:
     def counts(v: Variable) -> bool:
         if v.role in ("view", "labels"):
             return v.role == "labels"
+        if not any(np.prod(part.shape) for part in v.parts) or _lists_classes(v):
+            return False
         if v.name == v.file.stem or per_file[v.file] == 1:  # "no_labels.mat" is no file of labels
             looks_it = all(is_vector(part) or _could_be_classes(part) for part in v.parts)
             return looks_it and (is_label_name(v.name) or is_label_name(v.file.stem))
@@ -57,10 +65,11 @@ def choose_views(variables: list[Variable], names: list[str]) -> list[Variable]:
     masks = [v for v in masks if is_binary(v.value)]
     found = [v for v in found if [v] != masks]
     for v in found:
-        if len(found) > 1 and not isinstance(v.value, list) and _could_be_classes(v.value):
+        is_integers = is_vector(v.value) and is_whole(to_dense(v.value)) and v.value.shape[0] > 1
+        if len(found) > 1 and (is_integers or (is_matrix(v.value) and _could_be_classes(v.value))):
             raise InputError(
-                f"{v} could be labels or a view. Say which with labels={v.name}, "
-                f"or with views=[{','.join(each.name for each in found)}]."
+                f"{v} could be labels, ids or a view. Say which with labels={v.name}, "
+                f"id_column={v.name} or views=[{','.join(each.name for each in found)}]."
             )
     return found
 
@@ -69,24 +78,16 @@ def unnamed_labels(variables: list[Variable], sizes: set[int]) -> list[Variable]
     """Beside the views, classes with an entry for each sample, and no name that says otherwise."""
 
     def fits(v: Variable) -> bool:
-        is_other = is_mask_name(v.name) or re.search("train|test|split|batch", v.name.lower())
+        is_other = is_mask_name(v.name) or is_design_name(v.name) or is_design_name(v.file.stem)
         long_enough = v.ids is not None or all(sizes & set(part.shape) for part in v.parts)
         return not is_other and long_enough and all(map(_could_be_classes, v.parts))
 
-    return [v for v in variables if v.parts and fits(v)]
-
-
-def named_ids(variables: list[Variable], n_samples: int, choice: Choice) -> Variable | None:
-    """A vector beside the views that names the samples."""
-    for v in variables:
-        is_named = is_id_name(v.name) if choice is None else v.answers_to(choice)
-        if is_named and is_vector(v.value) and len(np.unique(v.value)) == v.value.size == n_samples:
-            return v
-    return None
+    found = [v for v in variables if v.parts and fits(v)]
+    return [v for v in found if is_label_name(v.file.stem)] or found
 
 
 def _views_by_file(variables: list[Variable]) -> list[Variable]:
-    files = groupby((v for v in variables if v.role != "text"), key=lambda v: v.file)
+    files = groupby((v for v in variables if v.role != "annotation"), key=lambda v: v.file)
     return [view for _, group in files for view in _views_of_file(list(group))]
 
 
@@ -98,18 +99,19 @@ def _views_of_file(variables: list[Variable]) -> list[Variable]:
         return cells
     numeric = list(filter(_may_be_features, variables))
     matrices = [v for v in numeric if not is_vector(v.value)]
-    if not matrices or variables[0].role == "view":
-        return numeric
+    if not matrices or variables[0].role == "view":  # such as a single new sample
+        return numeric or [
+            v for v in variables if isinstance(v.value, list) and any(map(_is_measured, v.parts))
+        ]
 
     sizes = {size for v in matrices for size in v.value.shape}
     fitting = [v for v in numeric if v in matrices or max(v.value.shape) in sizes]
-    families = Counter(re.sub(r"\d+", "#", v.name) for v in fitting)
-    if numbered := [v for v in fitting if families[re.sub(r"\d+", "#", v.name)] > 1]:
+    if numbered := _numbered(fitting):
         sizes = set.intersection(*(set(v.value.shape) for v in numbered))
         matrices = [v for v in matrices if sizes & set(v.value.shape)]
     views = [v for v in fitting if v in matrices or v in numbered]
     for v in fitting:
-        if v not in views and is_vector(v.value) and not is_whole(to_dense(v.value)):
+        if v not in views and _is_measured(v.value):
             raise InputError(
                 f"{v} could be a view of one feature. List the views with views=, "
                 f"or leave it out with ignore=[{v.name}]."
@@ -117,15 +119,35 @@ def _views_of_file(variables: list[Variable]) -> list[Variable]:
     return sorted(views, key=lambda v: natural_order(v.name))
 
 
+def _numbered(variables: list[Variable]) -> list[Variable]:
+    """Those of a series such as X1, X2. A second series of the same shapes is no more views."""
+    series = defaultdict(list)
+    for v in variables:
+        series[re.sub(r"\d+", "#", v.name)].append(v)
+    found = [members for members in series.values() if len(members) > 1]
+    if len({tuple(sorted(v.value.shape for v in members)) for members in found}) < len(found):
+        raise InputError(
+            f"The views could be {' or '.join(map(_listed, found))}. Choose with views=."
+        )
+    return [v for members in found for v in members]
+
+
+def _lists_classes(v: Variable) -> bool:
+    """Text without repeats names the classes, and does not assign them."""
+    is_text = is_vector(v.value) and v.value.dtype.kind in "SU"
+    return is_text and len(np.unique(v.value)) == v.value.size > 1
+
+
 def _may_be_features(v: Variable) -> bool:
     if not is_numeric(v.value) or np.prod(v.value.shape) <= 1:
         return False
-    is_id = is_id_name(v.name) and is_vector(v.value)
-    return not ((is_id or is_mask_name(v.name)) and (is_binary(v.value) or _is_index(v.value)))
+    if is_mask_name(v.name):
+        return not is_whole(v.value.data if issparse(v.value) else v.value)
+    return not (is_id_name(v.name) and is_vector(v.value) and is_whole(to_dense(v.value)))
 
 
-def _is_index(value: np.ndarray) -> bool:
-    return is_vector(value) and is_whole(to_dense(value))
+def _is_measured(value: np.ndarray) -> bool:
+    return is_numeric(value) and is_vector(value) and not is_whole(to_dense(value))
 
 
 def _holds_views(cell: Variable) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from torch_mvc.datasets.files.arrays import read_matlab, read_matrix_market, read_npy, read_npz
 from torch_mvc.datasets.files.names import natural_order
 from torch_mvc.datasets.files.pictures import IMAGE_SUFFIXES, read_pictures
-from torch_mvc.datasets.files.variable import Options, Variable
+from torch_mvc.datasets.files.variable import TABLE_SUFFIXES, Options, Variable
 from torch_mvc.errors import InputError
 
 NOT_DATA = ("readme", "license", "licence", "changelog", "requirements", "thumbs")
@@ -23,7 +23,7 @@ READERS: dict[str, Callable[[Path, Options], list[Variable]]] = {
     ".npz": read_npz,
     ".npy": read_npy,
     ".mtx": read_matrix_market,
-} | dict.fromkeys((".csv", ".tsv", ".txt"), _read_table)
+} | dict.fromkeys(TABLE_SUFFIXES, _read_table)
 
 
 def read_path(path: Path, options: Options, unread: list[str]) -> list[Variable]:
@@ -42,8 +42,11 @@ def read_path(path: Path, options: Options, unread: list[str]) -> list[Variable]
         )
         return [path / each for each in sorted(visible, key=natural_order)]
 
-    entries = [each for each in listed("*") if not {each.name, each.stem} & set(options.ignore)]
-    entries = [each for each in entries if not each.stem.lower().startswith(NOT_DATA)]
+    entries = [
+        each for each in listed("*") if each.is_dir() or not each.stem.lower().startswith(NOT_DATA)
+    ]
+    options.ignored.update(name for each in entries for name in (each.name, each.stem))
+    entries = [each for each in entries if not {each.name, each.stem} & set(options.ignore)]
     files = [each for each in entries if each.suffix.lower() in READERS and each.is_file()]
     tops = set(entries)
     images = [
@@ -58,7 +61,10 @@ def read_path(path: Path, options: Options, unread: list[str]) -> list[Variable]
     used = {*files, *(path / each.relative_to(path).parts[0] for each in images)}
     unread += [each.name for each in entries if each not in used]
     variables = read_pictures(path, images) if images else []
-    return variables + [variable for file in files for variable in _read_file(file, options)]
+    for file in files:
+        variables += (found := _read_file(file, options))
+        unread += [] if found else [file.name]
+    return variables
 
 
 def _read_file(path: Path, options: Options) -> list[Variable]:

@@ -10,6 +10,16 @@ from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, image_views
 from torch_mvc.errors import InputError
 
 
+def as_matrices(views: list[Variable]) -> list[Variable]:
+    """A vector beside matrices is one feature. Vectors alone may just as well be one sample."""
+    alone = len(views) > 1 and all(view.value.ndim == 1 for view in views)
+    for view in views:
+        if view.value.ndim == 1:
+            view.value = view.value[None] if alone else view.value[:, None]
+            view.rows_are_samples = "unknown" if alone else "yes"
+    return views
+
+
 def unstack(source: Variable, notes: list[str]) -> list[Variable]:
     value, name = source.value, source.name
 
@@ -24,7 +34,7 @@ def unstack(source: Variable, notes: list[str]) -> list[Variable]:
             f"{source} is {shape_of(value)} of {value.dtype}, not a matrix of numbers."
         )
     if value.ndim <= 2:
-        return [replace(source) if value.ndim == 2 else in_rows(name, value[:, None])]
+        return [replace(source)]
     if re.search("image|img|face", name.lower()) and source.rows_are_samples == "usually":
         return list(map(in_rows, IMAGE_VIEW_NAMES, image_views(value)))
     kernels = np.moveaxis(value, -1, 0) if value.shape[0] == value.shape[1] else value

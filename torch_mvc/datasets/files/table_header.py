@@ -51,7 +51,16 @@ def is_header(path: Path, top: Row, body: list[Row], numeric: list[bool]) -> boo
     if count >= (3 if has_fractions else 8) and not n_words:
         return True
     only_counts = count == len(headings) and (count > 1 or (has_fractions and top == ["0"]))
-    if n_words or only_counts or (_is_scale(headings) and not any(map(_is_scale, numbers))):
+    # Distinct integers above rows of fractions may be gene numbers or bands.
+    distinct = len({cell for cell in headings if cell.isdecimal()}) == len(headings) > 2
+    whole_rows = (2 * sum(map(str.isdecimal, row)) > len(row) for row in numbers)
+    are_codes = distinct and has_fractions and not any(whole_rows)
+    if (
+        n_words
+        or only_counts
+        or are_codes
+        or (_is_scale(headings) and not any(map(_is_scale, numbers)))
+    ):
         raise InputError(
             f"The first row of {path} ({', '.join(top[:4])}, ...) could be a header or a sample. "
             "Say which with header=true or header=false."

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import compress, islice
 from pathlib import Path
 
@@ -24,7 +25,11 @@ class Layout:
     header: Row | None
     numeric: list[bool]  # for each column
 
-    @property
+    @cached_property
+    def text(self) -> set[int]:
+        return {j for j, numeric in enumerate(self.numeric) if not numeric}
+
+    @cached_property
     def names(self) -> Row:
         return self.header or [str(j) for j in range(len(self.numeric))]
 
@@ -41,6 +46,9 @@ def find_layout(path: Path, options: Options) -> Layout:
     first = next((i for i, row in enumerate(rows) if not _is_title(row, width, filled)), 0)
     if first and not any(map(any, rows[:first])) and all(map(is_number, filter(None, rows[first]))):
         first = 0  # with no title or header, empty rows at the top may be missing samples
+    if first and (heading := _commented_header(rows[first - 1], rows[first])):
+        first -= 1
+        rows[first] = heading
     starts, (top, *body) = [*starts[first:], len(lines)], rows[first:]
 
     is_short = len(top) == width - 1 and bool(counts_up(top) > 2 or not all(map(is_number, top)))
@@ -56,7 +64,8 @@ def find_layout(path: Path, options: Options) -> Layout:
     columns = [[cell for cell in each if cell not in MISSING] for each in zip(*body, strict=True)]
     numeric = [2 * sum(map(is_number, column)) >= len(column) for column in columns]
     has_header = options.header
-    if has_header is None:
+    # The option is for all files, but a first value that recurs below it is no heading.
+    if has_header is None or (width == 1 and top in body):
         has_header = is_short or is_header(path, top, body, numeric)
     decimal, thousands = _marks(path, list(compress(columns, numeric)), separator, options.decimal)
     header = top if has_header else None
@@ -93,9 +102,19 @@ def _separator(lines: list[str]) -> str:
         # One heading above "3,14": a single column with decimal commas.
         is_fraction = separator == "," and len(rows[0]) == 1 and width == 2
         is_fraction = is_fraction and all(each[-1].isdecimal() for each in rows[1:])
+        if len({each[0] for each in rows if len(each) == 2}) == len(rows):  # ids and their labels
+            is_prose = False
         if width > 1 and not is_prose and not is_fraction:
             return separator
     return "\t"
+
+
+def _commented_header(comment: Row, row: Row) -> Row | None:
+    """NumPy's savetxt writes its header as a comment, right above the numbers."""
+    names = comment[1:] if comment[0] == "#" else [comment[0].removeprefix("# "), *comment[1:]]
+    return (
+        names if names != comment and len(names) == len(row) and all(map(is_number, row)) else None
+    )
 
 
 def _filled(row: Row) -> int:
@@ -104,7 +123,7 @@ def _filled(row: Row) -> int:
 
 def _is_title(row: Row, width: int, filled: int) -> bool:
     """Text above the table has another number of cells, or is padded with empty ones."""
-    if not any(row) or row[0].startswith("# "):
+    if not any(row) or re.match("#( |$)", row[0]):
         return True
     if is_number(next(filter(None, row))) and _filled(row) > 1 - (len(row) == width):
         return False

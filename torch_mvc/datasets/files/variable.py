@@ -2,13 +2,14 @@
 
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 import scipy.sparse
 
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 Choice = str | int | bool | None
 """A name, a position, False for none, or None to go by what the file shows."""
 
@@ -28,6 +29,7 @@ class Options:
     decimal: str | None
     empty_rows: str | None
     encoding: str
+    ignored: set[str | int] = field(default_factory=set)  # those of `ignore` that were found
 
 
 @dataclass(eq=False)
@@ -37,7 +39,7 @@ class Variable:
     name: str
     value: Any
     file: Path
-    role: Literal["view", "labels", "text"] | None = None  # where the reader can tell
+    role: Literal["view", "labels", "annotation"] | None = None  # where the reader can tell
     # Samples are in rows for certain, by the format's custom, or not at all as a rule.
     rows_are_samples: Literal["yes", "usually", "unknown"] = "usually"
     ids: np.ndarray | None = None  # one for each row
@@ -54,7 +56,7 @@ class Variable:
 
     @property
     def is_table(self) -> bool:
-        return self.role != "view" and (self.ids is not None or self.empty_rows is not None)
+        return self.file.suffix.lower() in TABLE_SUFFIXES
 
     @property
     def parts(self) -> list[Any]:
@@ -87,7 +89,7 @@ def is_binary(value: Any) -> bool:
 
 def is_whole(values: np.ndarray) -> bool:
     """Whether all the numbers that are not NaN are integers."""
-    return values.dtype.kind != "f" or not (values % 1 > 0).any()
+    return values.dtype.kind != "f" or not (values > np.floor(values)).any()
 
 
 def is_discrete(values: np.ndarray) -> bool:
@@ -107,3 +109,17 @@ def to_dense(value: Any) -> np.ndarray:
 
 def shape_of(value: Any) -> str:
     return " x ".join(map(str, value.shape))
+
+
+def with_nan_rows(matrix: Any, missing: np.ndarray) -> Any:
+    """Mark rows as missing, in place if the type allows. In a sparse row, one NaN does that."""
+    if not missing.any():
+        return matrix
+    matrix = matrix.astype(np.result_type(matrix.dtype, np.float32), copy=False)
+    if not scipy.sparse.issparse(matrix):
+        matrix[missing] = np.nan
+        return matrix
+    entries, rows = matrix.tocoo(), np.flatnonzero(missing)
+    entries.data[missing[entries.row]] = 0
+    marks = np.full(len(rows), np.nan, matrix.dtype), (rows, 0 * rows)
+    return (entries + scipy.sparse.coo_array(marks, matrix.shape)).tocsr()

@@ -1,0 +1,59 @@
+"""The solvers for large inputs: the same results, and nothing of size n × n."""
+
+import numpy as np
+import pytest
+import scipy.sparse
+import torch
+from sklearn.base import clone
+from torch.utils._python_dispatch import TorchDispatchMode
+
+from tests.helpers import to_numpy
+from torch_mvc import DiMCLES
+from torch_mvc.datasets import make_synthetic
+from torch_mvc.metrics import evaluate
+from torch_mvc.ops import blocks
+
+
+class LargestTensor(TorchDispatchMode):
+    elements = 0
+
+    def __torch_dispatch__(self, operation, types, args=(), kwargs=None):
+        result = operation(*args, **(kwargs or {}))
+        if isinstance(result, torch.Tensor) and not result.is_sparse:
+            self.elements = max(self.elements, result.untyped_storage().nbytes() // result.itemsize)
+        return result
+
+
+def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, monkeypatch):
+    n, width = 2500, 4000
+    monkeypatch.setitem(blocks.BLOCK_ELEMENTS, "cpu", 2**20)
+    data, rng = make_synthetic(n, 4, n_views=1, n_features=8, noise=0.5), np.random.default_rng(0)
+    words = (50 * data.labels[:, None] + rng.integers(80, size=(n, 10))) * 16
+    entries = np.ones(words.size), (np.repeat(np.arange(n), 10), words.ravel())
+    views = [*data.views, scipy.sparse.csr_array(entries, (n, width))]
+    smaller = {"latent_dim": 10, "n_neighbors": 20, "tol": 10}
+    model.set_params(**{name: smaller[name] for name in smaller.keys() & model.get_params()})
+    with LargestTensor() as largest:
+        labels = model.set_params(device="cpu").fit(views).predict([v[:300] for v in views])
+    assert largest.elements < n * n / 4
+    assert evaluate(data.labels[:300], labels)["acc"] > 0.95
+
+
+@pytest.mark.parametrize("n_features", [20, 300])
+def test_dimcles_agrees_on_both_sides_of_the_switch(device, use_large_solvers, n_features):
+    views = make_synthetic(200, 5, n_features=n_features).views
+    model = DiMCLES(5, device=device, random_state=0)
+    small = clone(model).fit(views)
+    use_large_solvers()
+    large = model.fit(views)
+    np.testing.assert_allclose(large.objective_, small.objective_, rtol=1e-3)
+    np.testing.assert_allclose(to_numpy(large.affinity_), to_numpy(small.affinity_), atol=5e-3)
+    np.testing.assert_array_equal(large.labels_, small.labels_)
+
+
+@pytest.mark.parametrize("n_samples", [300, 3000])
+def test_cuda_agrees_with_the_cpu(model, cuda, n_samples):
+    data = make_synthetic(n_samples, 4)
+    fits = [clone(model).set_params(device=device).fit(data.views) for device in ("cpu", cuda)]
+    assert fits[1].objective_[-1] == pytest.approx(fits[0].objective_[-1], rel=1e-3)
+    assert evaluate(fits[0].labels_, fits[1].labels_)["acc"] > 0.98
