@@ -14,11 +14,6 @@ from threadpoolctl import threadpool_limits
 
 from torch_mvc.metrics import evaluate
 
-SUITE = (
-    *("orl", "yale", "msrc", "3sources", "bbcsport", "bbcsport_seg"),
-    *("webkb", "reuters", "ngs", "event8", "leaves100", "handwritten"),
-)
-
 
 def main(sections, description):
     """Run the sections named on the command line, or all. Each takes the device."""

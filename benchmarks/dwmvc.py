@@ -5,9 +5,10 @@ import scipy.sparse
 import scipy.stats
 import torch
 
-from benchmarks.common import SUITE, main, mean_scores, pair, seconds, verdict
+from benchmarks.common import main, mean_scores, pair, seconds, verdict
 from torch_mvc import DWMVC
 from torch_mvc.datasets import Dataset, load_dataset
+from torch_mvc.datasets.registry import SUITE
 from torch_mvc.inputs import as_samples
 from torch_mvc.ops.merge_cost import merge_costs
 

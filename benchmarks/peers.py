@@ -27,10 +27,16 @@ def spectral(views, n_clusters):
     return model.fit_predict(np.hstack(views))
 
 
-def coregularised(views, n_clusters):
+def coregularised(views, n_clusters, seed=0):
     from mvlearn.cluster import MultiviewCoRegSpectralClustering
 
-    return MultiviewCoRegSpectralClustering(n_clusters, random_state=0).fit_predict(views)
+    return MultiviewCoRegSpectralClustering(n_clusters, random_state=seed).fit_predict(views)
+
+
+def cotrained(views, n_clusters, seed=0):
+    from mvlearn.cluster import MultiviewSpectralClustering
+
+    return MultiviewSpectralClustering(n_clusters, random_state=seed).fit_predict(views)
 
 
 def nemo(views, n_clusters):

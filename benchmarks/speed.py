@@ -15,9 +15,10 @@ import scipy.sparse
 import torch
 
 from benchmarks import peers as others
-from benchmarks.common import SUITE, cost, in_fresh_process, main, mean_scores, seconds, verdict
+from benchmarks.common import cost, in_fresh_process, main, mean_scores, seconds, verdict
 from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import Dataset, load_dataset, make_synthetic
+from torch_mvc.datasets.registry import SUITE
 from torch_mvc.inputs import as_samples
 from torch_mvc.metrics import evaluate
 

@@ -9,10 +9,11 @@ from omegaconf import OmegaConf
 from sklearn.exceptions import ConvergenceWarning
 
 from benchmarks import peers
-from benchmarks.common import SUITE, main, mean_scores, pair, seconds, verdict
+from benchmarks.common import main, mean_scores, pair, seconds, verdict
 from benchmarks.tune import PRESETS
 from torch_mvc import SubspaceFusion
 from torch_mvc.datasets import load_dataset, make_synthetic
+from torch_mvc.datasets.registry import SUITE
 
 SCORES = ("acc", "f_score", "purity")
 DEFAULT_GOALS = {"bbcsport_seg": 78, "webkb": 94, "msrc": 80, "orl": 80, "ngs": 97}

@@ -11,6 +11,7 @@ dtype: float32
 runs: 1  # fits, with the seeds seed, seed + 1, ...
 seed: 0
 verbose: true  # progress bars, on a terminal only
+plots: []  # all, or some of [convergence, affinity, embedding, view_weights, members]
 save_model: false  # also write the first run's model, as model.npz
 model: null  # the path of a saved model, to label the dataset with instead of fitting
 tuned_on_labels: false  # a record, set by the presets that were tuned

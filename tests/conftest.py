@@ -11,6 +11,10 @@ from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.methods import subspace_fusion
 from torch_mvc.ops import blocks, gram, graph
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # workers that share cores spin on each other's threads
+    os.environ["OMP_NUM_THREADS"] = "1"
+    torch.set_num_threads(1)
+
 settings.register_profile(
     "seeded",
     derandomize=True,

@@ -1,12 +1,20 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numpy as np
 import scipy.sparse
 import torch
 from hypothesis import strategies as st
 
 import torch_mvc
+import torch_mvc.baselines
 from torch_mvc.ops.graph import Graph
 
+ROOT = Path(__file__).parents[1]
 ESTIMATORS = [each for each in vars(torch_mvc).values() if hasattr(each, "fit")]
+BASELINES = [getattr(torch_mvc.baselines, name) for name in torch_mvc.baselines.__all__]
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -33,3 +41,8 @@ def assert_dataset(data, views, labels):
         np.testing.assert_allclose(found, expected, rtol=1e-12, strict=False)
         assert found.shape == expected.shape
     np.testing.assert_array_equal(data.labels, labels)
+
+
+def python(folder, *arguments, **environment):
+    command, env = [sys.executable, *arguments], os.environ | environment
+    return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8")

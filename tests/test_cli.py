@@ -2,11 +2,7 @@
 
 import inspect
 import json
-import os
-import subprocess
-import sys
 import zipfile
-from pathlib import Path
 from unittest import mock
 
 import hydra
@@ -15,21 +11,15 @@ import pandas as pd
 import pytest
 from omegaconf import OmegaConf
 
+from tests.helpers import ROOT, python
 from torch_mvc import DWMVC, DiMCLES, InputError
-from torch_mvc.cli import CONF
 from torch_mvc.datasets import dataset_names, load_dataset, load_views, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
-from torch_mvc.experiment import run_experiment
+from torch_mvc.experiment import CONF, run_experiment
 from torch_mvc.metrics import METRICS, evaluate
 from torch_mvc.spreadsheet import as_text
 
-ROOT = Path(__file__).parents[1]
 SMALL = ["dataset=synthetic", "dataset.n_samples=100", "dataset.n_features=20"]
-
-
-def python(folder, *arguments, **environment):
-    command, env = [sys.executable, *arguments], os.environ | environment
-    return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8")
 
 
 def compose(*overrides):
@@ -134,7 +124,13 @@ def test_results_are_strict_json(tmp_path):
     assert float(record["config"]["method"]["gamma"]) == np.inf
 
 
-@pytest.mark.parametrize("method", ["dimcles", "mcles", "dwmvc", "subspace_fusion"])
+@pytest.mark.parametrize(
+    "method",
+    [
+        *("dimcles", "mcles", "dwmvc", "subspace_fusion", "kmeans", "spectral"),
+        *("coreg", "cotrain", "rmkmc", "mlan", "swmc"),
+    ],
+)
 def test_method_configs_hold_the_librarys_defaults(method):
     config = compose(f"method={method}")
     parameters = config["method"]
@@ -220,6 +216,7 @@ def test_no_file_is_replaced_until_all_are_written(tmp_path, monkeypatch):
 def test_jobs_that_share_a_folder_do_not_overwrite_each_other(tmp_path):
     folders = "hydra.sweep.dir=sweep", "hydra.sweep.subdir=all"
     result = python(tmp_path, ROOT / "train.py", "-m", "n_clusters=3,4", *folders, *SMALL)
+    assert (result.returncode, "Traceback" in result.stderr) == (1, False)
     assert "belongs to another job" in result.stderr
     assert json.loads((tmp_path / "sweep/all/results.json").read_text())["n_clusters"] == 3
 

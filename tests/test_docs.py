@@ -1,15 +1,21 @@
-"""The Python examples in the README and docs/ run."""
+"""The Python examples in the README and docs/, and the notebooks, run."""
 
+import json
+import os
 import re
-from pathlib import Path
+import shlex
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
-ROOT = Path(__file__).parents[1]
+from tests.helpers import ROOT, python
+
 EXAMPLES = [
     pytest.param(code, id=page.name)
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
     for code in re.findall(r"```python\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+    if not code.startswith("# ")  # a file of the user's, which has its own test
 ]
 
 
@@ -18,3 +24,29 @@ def test_example_prints_its_scores(code, capsys, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {})
     assert "acc" in capsys.readouterr().out
+
+
+def test_adding_a_method(tmp_path):
+    page = (ROOT / "docs" / "adding-a-method.md").read_text(encoding="utf-8")
+    for name, content in re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(content, encoding="utf-8")
+    programs = {"torch-mvc": [ROOT / "train.py"], "torch-mvc-table": ["-m", "torch_mvc.tables"]}
+    for command in re.findall(r"^PYTHONPATH=\. (.*)", page, re.MULTILINE):
+        program, *arguments = shlex.split(command)
+        result = python(tmp_path, *programs[program], *arguments, PYTHONPATH=f".{os.pathsep}{ROOT}")
+        assert result.returncode == 0, result.stderr
+    (path,) = tmp_path.glob("outputs/2*/*/results.json")
+    assert json.loads(path.read_text())["metrics"]["acc"]["mean"] > 0.7
+    assert "| mean_graph |" in (tmp_path / "outputs/table/table.md").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
+def test_notebook_runs_from_a_fresh_kernel(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+    notebook = nbformat.read(path, 4)
+    NotebookClient(notebook, resources={"metadata": {"path": tmp_path}}).execute()
+    shown = [
+        output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", [])
+    ]
+    assert any("image/png" in each for each in shown)

@@ -16,10 +16,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from tests.helpers import seeds
+from tests.helpers import BASELINES, ESTIMATORS, seeds
 from torch_mvc import InputError
+from torch_mvc.baselines import MLAN, CoRegSpectral, CoTrainSpectral, SwMC
 from torch_mvc.inputs import as_samples
 from torch_mvc.metrics import evaluate
+
+
+@pytest.fixture(params=ESTIMATORS + BASELINES)
+def model(request):
+    return request.param(n_clusters=4, random_state=0)
 
 
 def read_only(array):
@@ -133,7 +139,17 @@ def test_no_tensor_lands_on_the_default_device(model, planted, both_solvers):
     assert evaluate(planted.labels, labels)["acc"] > 0.97
 
 
-def test_each_view_is_used(model, device):
+def test_each_view_changes_the_objective(model, planted):
+    objectives = {model.fit(planted.views).objective_[-1]}
+    for v, view in enumerate(planted.views):
+        views = [view[:, :9] if u == v else other for u, other in enumerate(planted.views)]
+        objectives.add(model.fit(views).objective_[-1])
+    assert len(objectives) == 4
+
+
+def test_views_that_know_different_things_are_combined(model, device):
+    if isinstance(model, CoRegSpectral | CoTrainSpectral | SwMC):
+        pytest.skip("this method keeps only what the views agree on")
     # Each view shows one bit of the class, so all three are needed to tell eight classes apart.
     labels, rng = np.arange(240) % 8, np.random.default_rng(0)
     views = [np.eye(6)[labels >> bit & 1] + 0.05 * rng.random((240, 6)) for bit in range(3)]
@@ -174,6 +190,8 @@ def test_degenerate_input_still_clusters(model, planted, device, both_solvers, c
 
 @pytest.mark.parametrize(("n_samples", "n_clusters"), [(2, 1), (2, 2), (9, 1), (9, 9)])
 def test_tiny_problems(model, planted, n_samples, n_clusters):
+    if isinstance(model, MLAN | SwMC) and n_clusters == n_samples:
+        pytest.skip("a graph without loops has no component of one sample")
     model.set_params(n_clusters=n_clusters).fit([view[:n_samples] for view in planted.views])
     assert set(model.labels_) == set(range(n_clusters))
 

@@ -135,8 +135,8 @@ def test_kmeans_ends_at_a_fixed_point_as_good_as_scikit_learns(device, seed, k):
     points = (
         100 + 3 * rng.normal(size=(k, 4))[rng.integers(k, size=150)] + rng.normal(size=(150, 4))
     )
-    labels, centres = kmeans(torch.tensor(points, device=device), k, 20, as_generator(seed))
-    labels, centres = labels.cpu().numpy(), to_numpy(centres)
+    labels, centres, _ = kmeans(torch.tensor(points, device=device), k, 20, as_generator(seed))
+    labels, centres, _ = labels.cpu().numpy(), to_numpy(centres)
     distances = ((points[:, None] - centres) ** 2).sum(2)
     np.testing.assert_array_equal(labels, distances.argmin(1))
     np.testing.assert_allclose(centres, [points[labels == c].mean(0) for c in range(k)])
@@ -154,5 +154,5 @@ def test_kmeans_does_not_depend_on_the_block_size(device, monkeypatch):
 
 def test_kmeans_with_fewer_distinct_points_than_clusters(device):
     points = torch.eye(3, device=device).repeat(10, 1)
-    labels, centres = kmeans(points, 5, 4, as_generator(0))
+    labels, centres, _ = kmeans(points, 5, 4, as_generator(0))
     torch.testing.assert_close(centres[labels], points)

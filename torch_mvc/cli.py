@@ -9,15 +9,13 @@ from typing import Any, cast
 
 import hydra
 from hydra.core.hydra_config import HydraConfig
+from hydra.errors import CompactHydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
 from torch_mvc.errors import InputError
-from torch_mvc.experiment import run_experiment
-
-# A wheel carries conf/ inside the package; a checkout has it beside the package.
-PACKAGE = Path(__file__).resolve().parent
-CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
+from torch_mvc.experiment import CONF, run_experiment
+from torch_mvc.figures import save_figures
 
 
 def main() -> None:
@@ -30,6 +28,8 @@ def run(config: DictConfig) -> None:
     job = HydraConfig.get()
     folder, overrides = Path(job.runtime.output_dir), list(job.overrides.task)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
+    choices = [f"{group}={job.runtime.choices[group]}" for group in ("method", "dataset")]
+    settings["overrides"] = list(dict.fromkeys(choices + overrides))  # names the run in a table
     if job.runtime.choices["preset"] == "tuned" and not config.tuned_on_labels:
         print("No parameters were tuned for this method and dataset, so the defaults apply.")
     try:
@@ -42,8 +42,13 @@ def run(config: DictConfig) -> None:
             results = run_experiment(settings)
         saved = results.save(folder)
     except InputError as error:
+        if job.mode == RunMode.MULTIRUN:  # Hydra then goes on with the other jobs
+            print(f"Error: {error}", file=sys.stderr)
+            raise CompactHydraException(f"The job {' '.join(overrides)} failed.") from None
         sys.exit(f"Error: {error}")
-    print(f"{results.table()}\nSaved {', '.join(saved)} in {folder}")
+    print(results.table())
+    saved += save_figures(results, folder)
+    print(f"Saved {', '.join(saved)} in {folder}")
 
 
 def _claim(folder: Path, job: str) -> None:

@@ -3,17 +3,23 @@
 import copy
 import inspect
 import time
+from pathlib import Path
 from typing import Any
 
 from hydra.utils import get_class
 
 from torch_mvc.datasets import Dataset, load_dataset, load_views
 from torch_mvc.errors import InputError, check_choice, check_integer
+from torch_mvc.figures import chosen_figures
 from torch_mvc.inputs import as_device
 from torch_mvc.methods.base import MultiViewClusterer, load
 from torch_mvc.metrics import evaluate
 from torch_mvc.progress import progress
 from torch_mvc.results import Results, Run
+
+# A wheel carries conf/ inside the package; a checkout has it beside the package.
+PACKAGE = Path(__file__).resolve().parent
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
 
 def run_experiment(config: dict[str, Any]) -> Results:
@@ -21,11 +27,13 @@ def run_experiment(config: dict[str, Any]) -> Results:
     check_integer("runs", config["runs"])
     check_integer("seed", config["seed"], minimum=0)
     check_choice("save_model", config["save_model"], False, True)
+    chosen_figures(config["plots"])
     if config["model"] is not None:
         return _predict(config)
     device = as_device(config["device"])
     model = _build_method(config["method"])
-    data = _load(config["dataset"])
+    data = load_data(config["dataset"])
+    print(data.summary(), flush=True)
     n_clusters = data.n_classes if config["n_clusters"] is None else config["n_clusters"]
     if n_clusters is None:
         raise InputError(f"{data.name} has no labels to count the classes in. Give n_clusters=...")
@@ -53,7 +61,8 @@ def _predict(config: dict[str, Any]) -> Results:
             "A saved model is not fitted again. Leave out runs, n_clusters and preset."
         )
     device = as_device(config["device"])
-    model, data = load(str(config["model"]), device), _load(config["dataset"])
+    model, data = load(str(config["model"]), device), load_data(config["dataset"])
+    print(data.summary(), flush=True)
     start = time.perf_counter()
     labels = model.predict(data.named_views())
     seconds = time.perf_counter() - start
@@ -63,18 +72,15 @@ def _predict(config: dict[str, Any]) -> Results:
     return Results(model, data, device, config | {"method": None}, [run])
 
 
-def _load(config: dict[str, Any]) -> Dataset:
+def load_data(config: dict[str, Any]) -> Dataset:
     options = dict(config)
     if options["name"] != "file":
-        data = load_dataset(**options)
-    else:
-        del options["name"]
-        options["verbose"] = False
-        for unknown in options.keys() - inspect.signature(load_views).parameters.keys():
-            raise InputError(f"Dataset 'file' has no option {unknown!r}.")
-        data = load_views(**options)
-    print(data.summary(), flush=True)
-    return data
+        return load_dataset(**options)
+    del options["name"]
+    for unknown in options.keys() - inspect.signature(load_views).parameters.keys():
+        raise InputError(f"Dataset 'file' has no option {unknown!r}.")
+    options["verbose"] = False
+    return load_views(**options)
 
 
 def _build_method(config: dict[str, Any]) -> MultiViewClusterer:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, SIDE
 from torch_mvc.errors import InputError
 
 
@@ -52,6 +53,13 @@ class Dataset:
 
         pairs = zip(self.views, self.feature_names or [], strict=True)
         return [pd.DataFrame(v, columns=names, copy=False) if names else v for v, names in pairs]
+
+    def images(self) -> np.ndarray:
+        """(n_samples, 64, 64), where the views were computed from images."""
+        for name, view in zip(self.view_names, self.views, strict=True):
+            if name.endswith(IMAGE_VIEW_NAMES[0]) and view.shape[1] == SIDE * SIDE:
+                return view.reshape(-1, SIDE, SIDE)
+        raise InputError(f"{self.name} has no images.")
 
     def summary(self) -> str:
         return "\n  ".join([repr(self), *self.notes])

@@ -18,6 +18,10 @@ from torch_mvc.datasets.synthetic import make_synthetic
 from torch_mvc.errors import InputError
 
 DATA = Path(__file__).parent / "data"
+SUITE = (
+    *("orl", "yale", "msrc", "3sources", "bbcsport", "bbcsport_seg"),
+    *("webkb", "reuters", "ngs", "event8", "leaves100", "handwritten"),
+)
 ORL_CREDIT = "The ORL Database of Faces, AT&T Laboratories Cambridge"
 
 

@@ -8,7 +8,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -28,6 +28,7 @@ from torch_mvc.inputs import (
 )
 from torch_mvc.memory import require_memory
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaling import squared_lengths, unit_about, unit_samples
 from torch_mvc.progress import progress
 from torch_mvc.storage import read_state, to_device, write_state
 
@@ -37,6 +38,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
 
     Every attribute is saved under its name, so renaming one changes the format in `storage`.
     """
+
+    _takes_missing_views: ClassVar[bool] = False
 
     n_clusters: int
     max_iter: int
@@ -73,6 +76,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         model = copy.copy(self)
         with _plain_torch(device):
             samples = as_samples(views, device, present)
+            self._refuse_gaps(samples)
             model._record_input(samples, feature_names(views))
             n_bytes, advice = model._memory(samples, dtype.itemsize)
             job = f"{type(self).__name__} on {len(samples):,} samples"
@@ -107,20 +111,34 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         write_state(Path(path), type(self).__name__, self.__dict__)
 
     @abstractmethod
-    def _check_parameters(self) -> None:
-        """Raise InputError for a bad value of one of the method's own parameters."""
-
-    @abstractmethod
-    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
-        """About how many bytes a fit takes beyond its input, and how a user can lower that."""
-
-    @abstractmethod
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         """Set `objective_`, `converged_` and the learned matrices, and return the labels."""
 
-    @abstractmethod
     def _predict(self, samples: Samples) -> Tensor:
         """Label new samples, with the cluster numbers that `_fit` returned."""
+        raise InputError(f"{type(self).__name__} cannot label new samples.")
+
+    def _check_parameters(self) -> None:
+        """Raise InputError for a bad value of one of the method's own parameters."""
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        """About how many bytes a fit takes beyond its input, and how a user can lower that."""
+        return samples.n_bytes(itemsize), "Use fewer features"
+
+    def _fit_scaling(self, samples: Samples, dtype: torch.dtype) -> Samples:
+        """Scale every sample to unit length in each view."""
+        scaled = [unit_samples(*view, dtype) for view in samples.each_view()]
+        views, self._offsets = [view for view, _ in scaled], [offset for _, offset in scaled]
+        if not any(squared_lengths(view).any() for view in views):
+            raise InputError("Every view is all zeros, so there is nothing to cluster.")
+        return Samples(views, samples.present)
+
+    def _scale(self, samples: Samples, dtype: torch.dtype) -> Samples:
+        """Scale new samples as the fitted ones were."""
+        pairs = zip(self._offsets, samples.each_view(), strict=True)
+        return Samples(
+            [unit_about(offset, *view, dtype) for offset, view in pairs], samples.present
+        )
 
     def _iterations(self) -> Iterator[int]:
         return progress(range(self.max_iter), type(self).__name__, self.verbose)
@@ -141,6 +159,14 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                 f"(by view: {', '.join(map(str, self.n_missing_))}). Those terms are left out."
             )
 
+    def _refuse_gaps(self, samples: Samples) -> None:
+        if not self._takes_missing_views and not samples.is_complete:
+            row, view = (~samples.present).nonzero()[0].tolist()
+            raise InputError(
+                f"{type(self).__name__} needs every view of every sample, "
+                f"but row {row} (counted from 0) lacks view {view}."
+            )
+
     def _check_fitted(self) -> None:
         if not hasattr(self, "_numbers"):
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
@@ -156,6 +182,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                         raise InputError(
                             f"View {v} has the column {name!r} where the fit had {fitted!r}."
                         )
+            self._refuse_gaps(samples)
             yield samples
 
 
@@ -165,6 +192,8 @@ def load(path: str | os.PathLike[str], device: str | torch.device | None = None)
     device: where to put it. By default its own `device`, or "auto" if that named a GPU.
     """
     name, state = read_state(Path(path))
+    import torch_mvc.baselines  # noqa: F401  (they are built on this module)
+
     classes: list[Any] = [MultiViewClusterer]
     for known in classes:
         classes.extend(known.__subclasses__())

@@ -201,6 +201,8 @@ class DiMCLES(GraphClusterer):
     n_iter_, converged_ : the rounds run, and whether `tol` ended them.
     """
 
+    _takes_missing_views = True
+
     def __init__(
         self,
         n_clusters: int = 8,

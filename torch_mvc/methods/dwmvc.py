@@ -29,7 +29,7 @@ from torch_mvc.ops.information import Joint
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_about, unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
-from torch_mvc.ops.sparse import count_entries, in_layout_of, side_by_side
+from torch_mvc.ops.sparse import count_entries, in_layout_of
 
 TABLE_BYTES = 32  # for each column and cluster of each restart
 ROUNDING = 1e-12  # in nats. A view with less mutual information is constant
@@ -79,6 +79,8 @@ class DWMVC(MultiViewClusterer):
     n_iter_, converged_ : that restart's sweeps, and whether no single move can improve it.
     restart_objectives_, restarts_converged_ : each restart's final objective, and whether it ended.
     """
+
+    _takes_missing_views = True
 
     def __init__(
         self,
@@ -130,7 +132,7 @@ class DWMVC(MultiViewClusterer):
                 check_integer(name, getattr(self, name))
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
-        samples = self._select(samples)
+        samples = samples.select(self.view)
         n, counts = len(samples), [count_entries(view) for view in samples.views]
         n_contexts = len(samples.views) if self.similarity_weight else 0
         links = n_contexts * n * min(self.n_neighbors or n, n)
@@ -149,7 +151,7 @@ class DWMVC(MultiViewClusterer):
                 "n_neighbors=None is the paper's dense matrix."
             )
         starts = self._starts(len(samples), generator).to(samples.present.device)
-        problem = self._problem(self._select(samples), dtype)
+        problem = self._problem(samples.select(self.view), dtype)
         block_size = min(self.block_size or default_block_size(problem), problem.n_samples)
         restarts = draw_and_merge(problem, starts, self.n_clusters, block_size, self._iterations())
         # Restarts that end in the same partition differ by rounding, which must not choose.
@@ -164,7 +166,7 @@ class DWMVC(MultiViewClusterer):
 
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
-        samples, dtype = self._select(samples), as_dtype(self.dtype)
+        samples, dtype = samples.select(self.view), as_dtype(self.dtype)
         counts = list(samples.views)
         for fitted, offset, view in zip(
             self._points, self._offsets, samples.each_view(), strict=False
@@ -238,17 +240,6 @@ class DWMVC(MultiViewClusterer):
             check_number("Each of view_weights", weight)
         check_number("The sum of view_weights", sum(given), positive=True)
         return np.divide(given, sum(given))
-
-    def _select(self, samples: Samples) -> Samples:
-        check_choice("view", self.view, None, "concatenated", *range(len(samples.views)))
-        if self.view is None:
-            return samples
-        if self.view == "concatenated":
-            return Samples([side_by_side(samples.views)], samples.present.any(1, keepdim=True))
-        v = int(self.view)
-        for row in (~samples.present[:, v]).nonzero()[:1, 0].tolist():
-            raise InputError(f"Row {row} (counted from 0) lacks view {v}, the only one in use.")
-        return Samples([samples.views[v]], samples.present[:, v, None])
 
     def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
         """(n, n_init) random partitions into clusters of equal size, the first from `init`."""

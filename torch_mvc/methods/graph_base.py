@@ -9,14 +9,13 @@ import torch
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 
-from torch_mvc.errors import InputError
 from torch_mvc.inputs import Views, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer, like_views
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.kmeans import kmeans, nearest_centres
+from torch_mvc.ops.kmeans import MAX_LLOYD_STEPS, kmeans, nearest_centres
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaling import squared_lengths, unit_about, unit_rows, unit_samples
+from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.sparse import CompressedRows
 
 MIN_KEPT = 0.1
@@ -29,7 +28,7 @@ class GraphClusterer(MultiViewClusterer):
     embedding_: Tensor
 
     def transform(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
-        """Place new samples in the space of `embedding_`: (n_samples, n_clusters)."""
+        """Place new samples in the space of `embedding_`: one row each."""
         with self._new_samples(views, present) as samples:
             return like_views(self._embed(samples), views)
 
@@ -51,21 +50,6 @@ class GraphClusterer(MultiViewClusterer):
         points = unit_rows(self._embed(samples), self.embedding_.dtype)
         return nearest_centres(points, self._centres[None])[1][0]
 
-    def _fit_scaling(self, samples: Samples, dtype: torch.dtype) -> Samples:
-        """Scale every sample to unit length in each view."""
-        scaled = [unit_samples(*view, dtype) for view in samples.each_view()]
-        views, self._offsets = [view for view, _ in scaled], [offset for _, offset in scaled]
-        if not any(squared_lengths(view).any() for view in views):
-            raise InputError("Every view is all zeros, so there is nothing to cluster.")
-        return Samples(views, samples.present)
-
-    def _scale(self, samples: Samples, dtype: torch.dtype) -> Samples:
-        """Scale new samples as the fitted ones were."""
-        pairs = zip(self._offsets, samples.each_view(), strict=True)
-        return Samples(
-            [unit_about(offset, *view, dtype) for offset, view in pairs], samples.present
-        )
-
     def _read_out_memory(self, n_samples: int, itemsize: int) -> int:
         """Bytes for the eigensolver's blocks and the restarts of k-means."""
         return n_samples * itemsize * (12 * self.n_clusters + 20 * self.n_init)
@@ -78,7 +62,13 @@ class GraphClusterer(MultiViewClusterer):
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
 
-    def _read_out(self, graph: Graph, embedding: Tensor, generator: torch.Generator) -> Tensor:
+    def _read_out(
+        self,
+        graph: Graph,
+        embedding: Tensor,
+        generator: torch.Generator,
+        n_steps: int = MAX_LLOYD_STEPS,
+    ) -> Tensor:
         """k-means on the unit-length rows of F."""
         # How much of each column of F an average over a sample's links to others keeps.
         kept = (embedding * graph.neighbour_means(embedding)).sum(0)
@@ -86,5 +76,5 @@ class GraphClusterer(MultiViewClusterer):
         self._stretch = 1 / kept.clamp(MIN_KEPT, 1).to(dtype)
         self.affinity_, self.embedding_ = graph.matrix().to(dtype), embedding.to(dtype)
         points = unit_rows(embedding, dtype)
-        labels, self._centres = kmeans(points, self.n_clusters, self.n_init, generator)
+        labels, self._centres, _ = kmeans(points, self.n_clusters, self.n_init, generator, n_steps)
         return labels

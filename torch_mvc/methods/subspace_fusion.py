@@ -146,6 +146,8 @@ class SubspaceFusion(GraphClusterer):
     n_iter_, converged_ : the rounds run, and whether `tol` ended them.
     """
 
+    _takes_missing_views = True
+
     def __init__(
         self,
         n_clusters: int = 8,

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from torch_mvc.ops.blocks import concatenated, row_blocks
 from torch_mvc.ops.directions import Directions, OwnDirections, SharedDirections, differences
-from torch_mvc.ops.gram import gram_matrix, group_grams
+from torch_mvc.ops.gram import gram_matrix, group_grams, squared_distances
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import add_to_diagonal_
 
@@ -51,8 +51,7 @@ class AllSamples:
         return self.others & present & present[:, None]
 
     def squared_distances(self, points: Tensor) -> Tensor:
-        squares = points.square().sum(1)
-        return torch.addmm(squares, points, points.T, alpha=-2).add_(squares[:, None])
+        return squared_distances(points)
 
     def graph(self, weights: Tensor) -> Graph:
         return Graph(weights)

@@ -102,6 +102,13 @@ def gram_matrix(view: Tensor) -> Tensor:
     return torch.cat([block for _, block in gram_blocks(view)])
 
 
+def squared_distances(view: Tensor) -> Tensor:
+    """‖x_i − x_j‖² between all rows of a dense or COO matrix."""
+    gram = gram_matrix(view)
+    squares = gram.diagonal().clone()
+    return gram.mul_(-2).add_(squares).add_(squares[:, None]).relu_()
+
+
 def group_grams(view: Tensor, groups: Tensor) -> Tensor:
     """The Gram matrix of each group of rows: (g, w) row numbers -> (g, w, w).
 

@@ -31,10 +31,10 @@ class Graph:
         return cls(coo_matrix(indices, weights, shape))
 
     def matrix(self) -> Tensor:
-        """Z for users, in a layout that depends on its size alone: dense if small, else COO."""
+        """Z for users, dense if it is small or was given so, else COO."""
         if self.n_samples <= max(DENSE_SAMPLES.values()):
             return self.affinity.to_dense()
-        return self.affinity.to_sparse_coo()
+        return self.affinity
 
     @cached_property
     def _transpose(self) -> Tensor:
@@ -63,6 +63,16 @@ class Graph:
         loops = torch.arange(self.n_samples, device=self.weights.device).expand(2, -1)
         diagonal = coo_matrix(loops, self.degrees[:, 0], self.affinity.shape)
         return off_diagonal + diagonal
+
+    @cached_property
+    def normalised_laplacian(self) -> Tensor:
+        """D^(−1/2) L D^(−1/2), dense or COO."""
+        scale = self.degrees[:, 0].rsqrt()
+        if self.is_dense:
+            return self.laplacian * scale * scale[:, None]
+        laplacian = self.laplacian.coalesce()
+        values = laplacian.values() * scale[laplacian.indices()].prod(0)
+        return coo_matrix(laplacian.indices(), values, laplacian.shape, is_coalesced=True)
 
     def neighbour_means(self, points: Tensor) -> Tensor:
         """Z points, as if Z had no diagonal and its rows still summed to 1."""

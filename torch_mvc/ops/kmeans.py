@@ -1,6 +1,7 @@
 """k-means with all restarts at once."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,19 +13,26 @@ MAX_LLOYD_STEPS = 300
 TOLERANCE = 1e-6
 
 
-def kmeans(
-    points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator
-) -> tuple[Tensor, Tensor]:
-    """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best.
+class Clustering(NamedTuple):
+    labels: Tensor  # (n,)
+    centres: Tensor  # (k, d)
+    converged: bool
 
-    points: (n, d). Returns labels (n,) and centres (n_clusters, d).
-    """
+
+def kmeans(
+    points: Tensor,
+    n_clusters: int,
+    n_init: int,
+    generator: torch.Generator,
+    n_steps: int = MAX_LLOYD_STEPS,
+) -> Clustering:
+    """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best."""
     mean = points.mean(0)
     points = points - mean  # distances come from inner products, which cancel less when centred
     threshold = TOLERANCE * points.square().sum() / len(points)
     centres = _plus_plus(points, n_clusters, n_init, generator)
     moving = torch.arange(n_init, device=points.device)
-    for _ in range(MAX_LLOYD_STEPS):
+    for _ in range(n_steps):
         before = centres[moving]
         centres[moving] = after = _lloyd_step(points, before)
         moving = moving[(after - before).square().sum((1, 2)) > threshold]
@@ -32,7 +40,7 @@ def kmeans(
             break
     distances, labels = nearest_centres(points, centres)
     best = distances.sum(1, dtype=torch.float64).argmin()
-    return labels[best], centres[best] + mean
+    return Clustering(labels[best], centres[best] + mean, not len(moving) or best not in moving)
 
 
 def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:

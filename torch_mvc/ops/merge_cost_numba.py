@@ -34,8 +34,8 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nnan", "ninf", "nsz"}, "err
 
 
 def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
-    costs = torch.zeros_like(own)
-    tables = sums.amin(1), torch.empty_like(sums), torch.empty_like(sums)
+    costs = torch.empty_like(own)
+    tables = torch.empty_like(weights), torch.empty_like(sums), torch.empty_like(sums)
     tensors = rows.starts, rows.columns, rows.values, weights, sums, own, *tables, costs
     arrays = tuple(tensor.contiguous().numpy() for tensor in tensors)
     if torch.get_num_threads() == 1:  # no pool is started, so the process stays safe to fork
@@ -81,31 +81,70 @@ def _log(x: float32) -> float32:
 def _tabulate(column: int | np.int64, arrays: Arrays) -> None:
     """1/S, and log S relative to the column's least sum, which keeps it small and precise."""
     sums, _, least, inverses, logs, _ = arrays[4:]
+    bits = sums[column].view(int32)  # they order as the sums do, and their minimum vectorises
+    lowest = bits[0]
+    for cluster in range(len(bits)):
+        lowest = min(lowest, bits[cluster])
+    least[column] = int32(lowest).view(float32)
     if least[column] > TINY:
         for cluster in range(sums.shape[1]):
             inverses[column, cluster] = inverse = float32(1) / sums[column, cluster]
             logs[column, cluster] = _log(least[column] * inverse)
 
 
+@numba.njit(inline="always", **OPTIONS)
+def _small_term(x: float32, inverse: float32, log: float32, sign: float32) -> float32:
+    return log - _horner(NEAR_ZERO, x * sign * inverse)
+
+
+@numba.njit(inline="always", **OPTIONS)
+def _any_term(x: float32, total: float32, own: float32) -> float32:
+    s = max(total - own * x, TINY)
+    low = min(s, x)
+    ratio = low / max(s, x)
+    return low * (_log(ratio) - _horner(SMOOTH, ratio))
+
+
 @numba.njit(**OPTIONS)
 def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
-    starts, columns, values, weights, sums, own, least, inverses, logs, costs = arrays
+    """Entries are sorted into the small and the rest, and then taken several at a time."""
+    starts, columns, values, weights, sums, owners, least, inverses, logs, costs = arrays
+    n_entries, width = starts[row + 1] - starts[row], costs.shape[1]
+    # Row 0 has the small entries and row 1 the rest. Spare places have no weight.
+    c, counts = np.zeros((2, n_entries + 4), np.uint32), np.zeros(2, np.int64)
+    x, w = np.full(c.shape, TINY), np.zeros(c.shape, float32)
     for entry in range(starts[row], starts[row + 1]):
-        x, column = max(values[entry], TINY), np.uint64(columns[entry])
-        mass, bound = weights[column] * x, least[column]
-        if x < SMALL_RATIO * bound:
-            log_x = _log(x / bound)
-            for cluster in range(costs.shape[1]):
-                ratio = (x - own[row, cluster] * (x + x)) * inverses[column, cluster]
-                term = log_x + logs[column, cluster] - _horner(NEAR_ZERO, ratio)
-                costs[row, cluster] += mass * term
-        else:
-            weight = weights[column]
-            for cluster in range(costs.shape[1]):
-                s = max(sums[column, cluster] - own[row, cluster] * x, TINY)
-                low = min(s, x)
-                ratio = low / max(s, x)
-                costs[row, cluster] += weight * low * (_log(ratio) - _horner(SMOOTH, ratio))
+        column, value = np.uint32(columns[entry]), max(values[entry], TINY)
+        kind = np.uint32(value >= SMALL_RATIO * least[column])
+        slot = np.uint64(counts[kind])
+        c[kind, slot], x[kind, slot], w[kind, slot] = column, value, weights[column]
+        counts[kind] += 1
+    c[0, counts[0] :] = c[0, 0]  # a column that has tables
+
+    total, own = np.zeros(width, float32), owners[row].copy()
+    sign, shared = float32(1) - own - own, 0.0
+    for i in range(counts[0]):
+        w[0, i] *= x[0, i]
+        shared += w[0, i] * _log(x[0, i] / least[c[0, i]])
+    for i in range(0, counts[0], 4):
+        c0, c1, c2, c3 = c[0, i], c[0, i + 1], c[0, i + 2], c[0, i + 3]
+        x0, x1, x2, x3 = x[0, i], x[0, i + 1], x[0, i + 2], x[0, i + 3]
+        w0, w1, w2, w3 = w[0, i], w[0, i + 1], w[0, i + 2], w[0, i + 3]
+        for t in range(width):
+            total[t] += (
+                w0 * _small_term(x0, inverses[c0, t], logs[c0, t], sign[t])
+                + w1 * _small_term(x1, inverses[c1, t], logs[c1, t], sign[t])
+                + w2 * _small_term(x2, inverses[c2, t], logs[c2, t], sign[t])
+                + w3 * _small_term(x3, inverses[c3, t], logs[c3, t], sign[t])
+            )
+    for i in range(0, counts[1], 2):
+        c0, c1, x0, x1, w0, w1 = c[1, i], c[1, i + 1], x[1, i], x[1, i + 1], w[1, i], w[1, i + 1]
+        for t in range(width):
+            total[t] += w0 * _any_term(x0, sums[c0, t], own[t]) + w1 * _any_term(
+                x1, sums[c1, t], own[t]
+            )
+    for t in range(width):
+        costs[row, t] = total[t] + shared
 
 
 @numba.njit(nogil=True, cache=True, **OPTIONS)

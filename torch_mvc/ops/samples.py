@@ -8,7 +8,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.sparse import take_rows
+from torch_mvc.errors import InputError, check_choice
+from torch_mvc.ops.sparse import side_by_side, take_rows
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,17 @@ class Samples:
         """The same samples after `function` of each view and its own setting."""
         views = [function(*pair) for pair in zip(self.views, settings, strict=True)]
         return Samples(views, self.present)
+
+    def select(self, view: int | str | None) -> "Samples":
+        """All views for None, one by its index, or all as one for "concatenated"."""
+        check_choice("view", view, None, "concatenated", *range(len(self.views)))
+        if view is None:
+            return self
+        if view == "concatenated":
+            return Samples([side_by_side(self.views)], self.present.any(1, keepdim=True))
+        for row in (~self.present[:, int(view)]).nonzero()[:1, 0].tolist():
+            raise InputError(f"Row {row} (counted from 0) lacks view {view}, the only one in use.")
+        return Samples([self.views[int(view)]], self.present[:, int(view), None])
 
     def take(self, rows: Tensor) -> "Samples":
         return Samples([take_rows(view, rows) for view in self.views], self.present[rows])

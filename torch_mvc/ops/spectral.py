@@ -15,25 +15,27 @@ AMPLIFICATION = 1e3
 
 
 def laplacian_eigenvectors(
-    graph: Graph, count: int, start: Tensor | None = None
+    graph: Graph, count: int, start: Tensor | None = None, normalised: bool = False
 ) -> tuple[Tensor, Tensor]:
     """Solve  min tr(FᵀLF)  s.t.  FᵀF = I,  for F of shape (n, count).
 
     A small graph, or one with negative weights, is decomposed directly. Any other goes through
     Chebyshev-filtered subspace iteration, which as a block method finds repeated eigenvalues.
 
-    start: (n, count), a guess at F. Returns the ascending eigenvalues and F.
+    start: (n, count), a guess at F. normalised: take D^(−1/2) L D^(−1/2) for L.
+    Returns the ascending eigenvalues and F.
     """
+    matrix = graph.normalised_laplacian if normalised else graph.laplacian
     width = count + max(8, count // 2)  # spare vectors widen the gap that sets the pace
     if graph.is_small or width >= graph.n_samples or graph.weights.min() < 0:
-        values, vectors = eigh(graph.laplacian.to_dense())
+        values, vectors = eigh(matrix.to_dense())
         return values[:count], vectors[:, :count].contiguous()
 
-    laplacian = for_products(graph.laplacian).__matmul__
+    laplacian = for_products(matrix).__matmul__
     block = generic_block((graph.n_samples, width), graph.weights)
     if start is not None:
         block[:, :count] = start
-    ceiling = 2 * float(graph.degrees.max())  # Gershgorin's bound on the spectrum
+    ceiling = 2 if normalised else 2 * float(graph.degrees.max())  # Gershgorin's bound
     tolerance = solver_tolerance(block.dtype)
     values, vectors, _ = rayleigh_ritz(laplacian, block)
     for _ in range(MAX_PASSES):

@@ -1,0 +1,5 @@
+_target_: torch_mvc.baselines.CoRegSpectral
+agreement_weight: 0.025
+n_init: 20
+max_iter: 100
+tol: 0.001

@@ -1,0 +1,4 @@
+_target_: torch_mvc.baselines.CoTrainSpectral
+n_init: 20
+max_iter: 100
+tol: 0.01

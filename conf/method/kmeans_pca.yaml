@@ -1,0 +1,5 @@
+defaults:
+  - kmeans
+  - _self_
+
+n_components: 50

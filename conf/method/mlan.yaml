@@ -1,0 +1,6 @@
+_target_: torch_mvc.baselines.MLAN
+n_neighbors: 10
+rank_weight: null  # null: adapted until the graph has k components
+n_init: 20
+max_iter: 50
+tol: 0.0001

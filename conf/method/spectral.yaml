@@ -1,0 +1,6 @@
+_target_: torch_mvc.baselines.Spectral
+view: concatenated  # or the index of one view
+n_components: null  # principal components to use instead
+n_neighbors: 10
+n_init: 20
+max_iter: 300

@@ -1,0 +1,5 @@
+defaults:
+  - spectral
+  - _self_
+
+n_components: 50

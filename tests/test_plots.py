@@ -1,0 +1,75 @@
+"""The figures show the model's own numbers."""
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from tests.helpers import ROOT, python, to_numpy
+from torch_mvc import DWMVC, InputError, SubspaceFusion, plots
+
+
+@pytest.fixture(autouse=True)
+def close_figures():
+    before = dict(plt.rcParams)
+    yield
+    plt.close("all")
+    assert plt.rcParams["font.size"] == before["font.size"]
+
+
+@pytest.fixture
+def fitted(planted, device):
+    return SubspaceFusion(4, device=device, random_state=0).fit(planted.views)
+
+
+def test_convergence_and_view_weights(planted, tmp_path):
+    model = DWMVC(4).fit(planted.views)
+    np.testing.assert_array_equal(
+        plots.convergence(model).axes[0].lines[0].get_ydata(), model.objective_
+    )
+    figure = plots.view_weights(model, ["$\\nonsense$", "_b", "c"])
+    widths = [bar.get_width() for bar in figure.axes[0].patches]
+    np.testing.assert_allclose(widths, [*model.content_weights_, *model.context_weights_])
+    plots.save(figure, tmp_path / "weights.v1")
+    assert (tmp_path / "weights.v1.pdf").read_bytes().startswith(b"%PDF")
+    with pytest.raises(InputError, match="DWMVC has no affinity_"):
+        plots.affinity(model)
+
+
+@pytest.mark.parametrize("pixels", [120, 40])
+def test_affinity_is_ordered_by_cluster(fitted, monkeypatch, pixels):
+    monkeypatch.setattr(plots, "MAX_PIXELS", pixels)
+    order, Z = np.argsort(fitted.labels_, kind="stable"), to_numpy(fitted.affinity_)
+    expected = ((Z + Z.T) / 2)[order][:, order].reshape(pixels, 120 // pixels, pixels, -1)
+    image = plots.affinity(fitted).axes[0].images[0].get_array()
+    np.testing.assert_allclose(image, expected.mean((1, 3)), atol=1e-9)
+
+
+def test_embedding_keeps_classes_together(fitted, planted):
+    groups = [
+        each.get_offsets() for each in plots.embedding(fitted, planted.labels).axes[0].collections
+    ]
+    points, labels = np.vstack(groups), np.repeat(range(4), 30)
+    assert KNeighborsClassifier(9).fit(points, labels).score(points, labels) > 0.95
+
+
+def test_members_shows_each_cluster_in_its_strip():
+    labels = np.array([2, 0, 2, 1, 2, 2, 2])
+    figure = plots.members(np.ones((7, 5, 4)) * labels[:, None, None], labels, per_cluster=3)
+    strips = [axes.images[0].get_array() for axes in figure.axes]
+    assert [(strip.shape[1], *np.unique(strip)) for strip in strips] == [(4, 0), (4, 1), (12, 2)]
+
+
+def test_sensitivity():
+    axes = plots.sensitivity({"a": [(0.01, 70, 1), (1, 80, 2)]}, "α").axes[0]
+    assert (axes.lines[0].get_xydata().tolist(), axes.get_xscale()) == (
+        [[0.01, 70], [1, 80]],
+        "log",
+    )
+
+
+def test_plots_from_the_command_line(tmp_path):
+    result = python(tmp_path, ROOT / "train.py", "plots=all", "hydra.run.dir=out")
+    assert "No view_weights plot: This DiMCLES has no view_weights_" in result.stdout
+    drawn = {path.stem for path in (tmp_path / "out").glob("*.png")}
+    assert drawn == {"convergence", "affinity", "embedding", "members"}

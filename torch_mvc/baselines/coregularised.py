@@ -1,0 +1,79 @@
+"""Co-regularised multi-view spectral clustering, in its pairwise form.
+
+Kumar, Rai and Daumé III, NIPS 2011. With Lᵛ the normalised Gaussian kernel of view v:
+
+    max  Σ_v tr(UᵛᵀLᵛUᵛ) + λ Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ)    s.t.  UᵛᵀUᵛ = I
+"""
+
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from torch_mvc.baselines.cospectral import CoSpectral, agreement, normalised
+from torch_mvc.errors import check_number
+from torch_mvc.inputs import RandomState
+from torch_mvc.ops.krylov import top_eigenvectors
+
+
+class CoRegSpectral(CoSpectral):
+    """Spectral embeddings of the views that are pulled toward each other.
+
+    Parameters
+    ----------
+    agreement_weight : λ.
+    n_init : restarts of the final k-means.
+    max_iter : most rounds over the views.
+    tol : stop once a round changes the objective by less than this share.
+
+    Attributes
+    ----------
+    affinity_ : (n, n), the mean kernel with rows that sum to 1.
+    embedding_ : (n, k × views), the Uᵛ side by side, on which k-means runs.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        agreement_weight: float = 0.025,
+        n_init: int = 20,
+        max_iter: int = 100,
+        tol: float = 1e-3,
+        device: str | torch.device = "auto",
+        dtype: str | torch.dtype = "float32",
+        random_state: RandomState = None,
+        verbose: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.agreement_weight = agreement_weight
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.device = device
+        self.dtype = dtype
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("agreement_weight", self.agreement_weight)
+
+    def _prepared(self, kernel: Tensor) -> Tensor:
+        return normalised(kernel)
+
+    def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
+        """Uᵛ is the top eigenvectors of Lᵛ + λ Σ_{w≠v} UʷUʷᵀ."""
+
+        def multiply(v: int, block: Tensor) -> Tensor:
+            product = kernels[v] @ block
+            for other in embeddings[:v] + embeddings[v + 1 :]:
+                product.addmm_(other, other.T @ block, alpha=self.agreement_weight)
+            return product
+
+        for v, kernel in enumerate(kernels):
+            embeddings[v] = top_eigenvectors(
+                partial(multiply, v), kernel, self.n_clusters, embeddings[v]
+            )
+        own = sum((kernel @ U * U).sum() for kernel, U in zip(kernels, embeddings, strict=True))
+        return float(own + self.agreement_weight * agreement(embeddings))

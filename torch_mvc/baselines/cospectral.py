@@ -1,0 +1,75 @@
+"""What the two co-spectral methods share: a Gaussian kernel and an embedding for each view."""
+
+from abc import abstractmethod
+
+import torch
+from torch import Tensor
+
+from torch_mvc.baselines.base import NearestLinks
+from torch_mvc.errors import check_integer, check_number
+from torch_mvc.ops.gram import squared_distances
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.krylov import top_eigenvectors
+from torch_mvc.ops.samples import Samples
+
+
+def gaussian_kernel(view: Tensor) -> Tensor:
+    """exp(−‖x_i − x_j‖² / 2σ²), where σ is the median distance, as in both papers."""
+    distances = squared_distances(view)
+    return distances.div_(-2 * distances.median().clamp_min(1e-3)).exp_()
+
+
+def normalised(kernel: Tensor) -> Tensor:
+    """D^(−1/2) K D^(−1/2)."""
+    scale = kernel.sum(1).rsqrt()
+    return (kernel * scale).mul_(scale[:, None])
+
+
+def agreement(embeddings: list[Tensor]) -> Tensor:
+    """Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ), which is k for each pair of views that span the same space."""
+    joined = torch.cat(embeddings, 1).double()
+    return ((joined.T @ joined).square().sum() - joined.shape[1]) / 2
+
+
+class CoSpectral(NearestLinks):
+    tol: float
+
+    @abstractmethod
+    def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
+        """Update every view's embedding in the list, and return the objective."""
+
+    def _check_parameters(self) -> None:
+        check_number("tol", self.tol)
+        check_integer("n_init", self.n_init)
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        kernels = (len(samples.views) + 3) * len(samples) ** 2
+        return kernels * itemsize + samples.n_bytes(itemsize), "Use a method that scales"
+
+    def _prepared(self, kernel: Tensor) -> Tensor:
+        """The form of a view's kernel that the rounds need."""
+        return kernel
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        kernels, embeddings, total = (
+            [],
+            [],
+            torch.zeros((), dtype=dtype, device=samples.present.device),
+        )
+        for view in self._fit_scaling(samples, dtype).views:
+            kernel = gaussian_kernel(view)
+            embeddings.append(top_eigenvectors(normalised(kernel).matmul, kernel, self.n_clusters))
+            kernels.append(self._prepared(kernel))
+            total = total + kernel
+
+        history, self.converged_ = [-torch.inf], False
+        for _ in self._iterations():
+            history.append(self._round_(kernels, embeddings))
+            self.converged_ = abs(history[-1] - history[-2]) <= self.tol * abs(history[-1])
+            if self.converged_:
+                break
+        self.objective_ = history[1:]
+        graph = Graph(total.div_(total.sum(1, keepdim=True)))
+        labels = self._read_out(graph, torch.cat(embeddings, 1), generator)
+        self._stretch.fill_(1)  # new samples go by their neighbours, which is not this graph
+        return labels

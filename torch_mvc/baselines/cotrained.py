@@ -1,0 +1,70 @@
+"""Co-trained multi-view spectral clustering.
+
+Kumar and Daumé III, ICML 2011. Each round projects a view's Gaussian kernel on the other views'
+embeddings, Sᵛ = sym(Σ_{w≠v} UʷUʷᵀ Kᵛ), and takes Uᵛ from the normalised Sᵛ. It has no objective.
+"""
+
+import torch
+from torch import Tensor
+
+from torch_mvc.baselines.cospectral import CoSpectral, agreement
+from torch_mvc.inputs import RandomState
+from torch_mvc.ops.linalg import rayleigh_ritz
+
+
+def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
+    """The top eigenvectors of D^(−1/2) S D^(−1/2). S has low rank, so that is a small problem."""
+    images = kernel @ others
+    degrees = others @ images.sum(0) + images @ others.sum(0)  # S can make some negative
+    scale = degrees.abs().clamp_min(1e-12).rsqrt()[:, None]
+    left, right = scale * others, scale * images
+
+    def multiply(block: Tensor) -> Tensor:
+        return left @ (right.T @ block) + right @ (left.T @ block)
+
+    return rayleigh_ritz(multiply, torch.cat([left, right], 1))[1][:, -count:].contiguous()
+
+
+class CoTrainSpectral(CoSpectral):
+    """Spectral embeddings of the views that teach each other's kernels.
+
+    Parameters
+    ----------
+    n_init : restarts of the final k-means.
+    max_iter : most rounds over the views.
+    tol : stop once a round changes the objective by less than this share.
+
+    Attributes
+    ----------
+    affinity_ : (n, n), the mean kernel with rows that sum to 1.
+    embedding_ : (n, k × views), the Uᵛ side by side, on which k-means runs.
+    objective_ : how well the embeddings agree, Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ). It can fall.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        n_init: int = 20,
+        max_iter: int = 100,
+        tol: float = 0.01,
+        device: str | torch.device = "auto",
+        dtype: str | torch.dtype = "float32",
+        random_state: RandomState = None,
+        verbose: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.device = device
+        self.dtype = dtype
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
+        old = list(embeddings)
+        for v, kernel in enumerate(kernels):
+            if others := old[:v] + old[v + 1 :]:
+                embeddings[v] = cotrained_embedding(kernel, torch.cat(others, 1), self.n_clusters)
+        return float(agreement(embeddings))

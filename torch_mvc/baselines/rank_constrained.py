@@ -1,0 +1,111 @@
+"""What MLAN and SwMC share: a graph S that is driven to have exactly k connected components.
+
+Both add 2λ tr(FᵀL_S F) = λ Σ_ij s_ij ‖f_i − f_j‖² to their objective. λ doubles while S has too
+few components and halves while it has too many.
+"""
+
+from abc import abstractmethod
+from collections.abc import Callable
+from typing import NamedTuple
+
+import scipy.sparse
+import torch
+from scipy.sparse.csgraph import connected_components
+from torch import Tensor
+
+from torch_mvc.baselines.base import NearestLinks
+from torch_mvc.errors import check_integer, check_number
+from torch_mvc.ops.candidates import AllSamples
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.similarity import TIE
+from torch_mvc.ops.sparse import sparse_if_faster
+from torch_mvc.ops.spectral import laplacian_eigenvectors
+
+
+class Problem(NamedTuple):
+    """A method's own terms. Each view's term is a square root, which reweighting minimises."""
+
+    start: Tensor  # (n, n), the first S
+    multiplier: float  # the first λ
+    roots: Callable[[Tensor], Tensor]  # S -> each view's term
+    rest: Callable[[Tensor], Tensor]  # S -> the other terms
+    update: Callable[[Tensor, Tensor], Tensor]  # view weights, λ‖f_i − f_j‖² -> the next S
+
+
+def adaptive_neighbours(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
+    """Each row minimises Σ_j d_j s_j + α s_j² on the simplex, at the largest α with `count` links.
+
+    Returns the graph and each row's α. The diagonal of `distances` is not read.
+    """
+    others = distances.clone().fill_diagonal_(torch.inf)
+    nearest, columns = others.topk(min(count + 1, len(distances) - 1), largest=False)
+    gaps = (nearest[:, -1:] - nearest)[:, :count]
+    gaps *= gaps > TIE
+    gaps += TIE * ~gaps.any(1, keepdim=True)  # where all are equally near, they share the weight
+    totals = gaps.sum(1, keepdim=True)
+    return torch.zeros_like(distances).scatter_(1, columns[:, :count], gaps / totals), totals / 2
+
+
+def count_components(affinity: Tensor) -> int:
+    links = affinity.to_sparse_coo().indices().cpu().numpy()
+    matrix = scipy.sparse.coo_array((links[0] >= 0, links), affinity.shape)
+    return connected_components(matrix, directed=False, return_labels=False)
+
+
+class RankConstrained(NearestLinks):
+    n_neighbors: int
+    rank_weight: float | None
+    tol: float
+
+    @abstractmethod
+    def _problem(self, views: list[Tensor], others: Tensor, count: int) -> Problem:
+        """others: (n, n), 0 on the diagonal and else 1. count: neighbours at the start."""
+
+    def _check_parameters(self) -> None:
+        for name in ("n_neighbors", "n_init"):
+            check_integer(name, getattr(self, name))
+        check_number("tol", self.tol)
+        if self.rank_weight is not None:
+            check_number("rank_weight", self.rank_weight)
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        graphs = (len(samples.views) + 10) * len(samples) ** 2
+        return graphs * itemsize + samples.n_bytes(itemsize), "Use a method that scales"
+
+    def _connected_problem(self, views: list[Tensor], others: Tensor) -> Problem:
+        """λ can only cut links, so the start must not have more than k components."""
+        problem = self._problem(views, others, count := self.n_neighbors)
+        while count < len(others) and count_components(problem.start) > self.n_clusters:
+            problem = self._problem(views, others, count := 2 * count)
+        if count > self.n_neighbors:
+            self.notes_.append(f"It took {count} neighbours to have at most k components.")
+        return problem
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        views, k = self._fit_scaling(samples, dtype).views, self.n_clusters
+        candidates, adapts = AllSamples(len(samples), views[0].device), self.rank_weight is None
+        problem = self._connected_problem(views, candidates.others.to(dtype))
+        multiplier = problem.multiplier if self.rank_weight is None else self.rank_weight
+        roots = problem.roots(problem.start)
+        _, embedding = laplacian_eigenvectors(Graph(sparse_if_faster(problem.start)), k)
+
+        history, self.converged_ = [torch.inf], False
+        for _ in self._iterations():
+            weights = 0.5 / roots.clamp_min(1e-6)
+            affinity = problem.update(weights, multiplier * candidates.squared_distances(embedding))
+            graph = Graph(sparse_if_faster(affinity))
+            self.n_components_, self.rank_weight_ = count_components(graph.affinity), multiplier
+            # With more than k components F is not unique, so the last one stays.
+            if self.n_components_ <= k:
+                _, embedding = laplacian_eigenvectors(graph, k, embedding)
+            roots = problem.roots(affinity)
+            cut = (affinity * candidates.squared_distances(embedding)).sum()
+            history.append(float(roots.sum() + problem.rest(affinity) + multiplier * cut))
+            if adapts and self.n_components_ != k:
+                multiplier *= 2 if self.n_components_ < k else 0.5
+            elif adapts or abs(history[-2] - history[-1]) <= self.tol * history[-1]:
+                self.converged_ = True
+                break
+        self.objective_, self.view_weights_ = history[1:], (weights / weights.sum()).cpu().numpy()
+        return self._read_out(graph, embedding, generator)

@@ -1,0 +1,113 @@
+"""RMKMC: robust multi-view k-means clustering.
+
+Cai, Nie and Huang, IJCAI 2013. One partition, with centres cᵛ in each view, and view weights a:
+
+    min  Σ_v a_v^γ Σ_i ‖x_iᵛ − cᵛ_label(i)‖    s.t.  a lies on the simplex
+
+The distances are not squared, which is the paper's ℓ2,1 norm.
+"""
+
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import InputError, check_integer, check_number
+from torch_mvc.inputs import RandomState
+from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.ops.kmeans import kmeans
+from torch_mvc.ops.samples import Samples
+
+MIN_DISTANCE = 1e-4
+
+
+def distances_to(points: Tensor, centres: Tensor) -> Tensor:
+    """(n, k), smoothed at 0 so that a sample on its centre has a finite weight."""
+    return torch.cdist(points.double(), centres.double()).square_().add_(MIN_DISTANCE**2).sqrt_()
+
+
+def update_centres(points: Tensor, centres: Tensor, labels: Tensor, distances: Tensor) -> Tensor:
+    """One step toward each cluster's geometric median: the mean weighted by 1/distance."""
+    members = torch.zeros_like(distances).scatter_(1, labels[:, None], 1).div_(distances).to(points)
+    totals = members.sum(0)[:, None]
+    return torch.where(totals > 0, members.T @ points / totals, centres)
+
+
+class RMKMC(MultiViewClusterer):
+    """k-means over all views, with unsquared distances and learned view weights.
+
+    Parameters
+    ----------
+    gamma : γ, above 1. The larger, the more even the view weights.
+    n_init : restarts of the k-means on the concatenated views that gives the start.
+    max_iter : most rounds.
+    tol : stop once a round lowers the objective by less than this share.
+
+    Attributes
+    ----------
+    centres_ : one (k, features) matrix per view, in no particular order.
+    view_weights_ : NumPy array of the a_v. A constant view, which would take it all, gets 0.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int = 8,
+        *,
+        gamma: float = 5.0,
+        n_init: int = 20,
+        max_iter: int = 100,
+        tol: float = 1e-5,
+        device: str | torch.device = "auto",
+        dtype: str | torch.dtype = "float32",
+        random_state: RandomState = None,
+        verbose: bool = True,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.gamma = gamma
+        self.n_init = n_init
+        self.max_iter = max_iter
+        self.tol = tol
+        self.device = device
+        self.dtype = dtype
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _check_parameters(self) -> None:
+        check_number("gamma", self.gamma)
+        check_number("tol", self.tol)
+        check_integer("n_init", self.n_init)
+        if self.gamma <= 1:
+            raise InputError(f"gamma must be above 1, not {self.gamma}.")
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        return 6 * len(samples) * sum(self.n_features_) * itemsize, "Use fewer features"
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        views = [view.to_dense() for view in self._fit_scaling(samples, dtype).views]
+        labels, centres, _ = kmeans(torch.cat(views, 1), self.n_clusters, self.n_init, generator)
+        self.centres_ = list(centres.split([view.shape[1] for view in views], 1))
+        varies = torch.stack([(view != view[0]).any() for view in views])
+        varies |= ~varies.any()
+        weights = varies.double() / varies.sum()
+        distances = torch.stack(list(map(distances_to, views, self.centres_)))
+
+        history, self.converged_ = [torch.inf], False
+        for _ in self._iterations():
+            state = zip(views, self.centres_, distances, strict=True)
+            self.centres_ = [update_centres(x, c, labels, d) for x, c, d in state]
+            distances = torch.stack(list(map(distances_to, views, self.centres_)))
+            labels = self._nearest(distances, weights)
+            errors = distances.gather(2, labels.expand(len(views), -1)[..., None]).sum((1, 2))
+            weights = (errors.log() / (1 - self.gamma)).masked_fill(~varies, -torch.inf).softmax(0)
+            history.append(float(weights**self.gamma @ errors))
+            self.converged_ = history[-2] - history[-1] <= self.tol * history[-1]
+            if self.converged_:
+                break
+        self.objective_, self.view_weights_ = history[1:], weights.cpu().numpy()
+        return labels
+
+    def _predict(self, samples: Samples) -> Tensor:
+        views = [view.to_dense() for view in self._scale(samples, self.centres_[0].dtype).views]
+        distances = torch.stack(list(map(distances_to, views, self.centres_)))
+        return self._nearest(distances, distances.new_tensor(self.view_weights_))
+
+    def _nearest(self, distances: Tensor, weights: Tensor) -> Tensor:
+        return torch.tensordot((weights / weights.max()) ** self.gamma, distances, 1).argmin(1)

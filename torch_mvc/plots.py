@@ -1,0 +1,187 @@
+"""Figures at the size of a paper's column. Each function returns a Matplotlib figure."""
+
+import math
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import ContextDecorator
+from pathlib import Path
+from typing import Any, cast
+
+import matplotlib.pyplot as plt
+import numpy as np
+import torch
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+from sklearn.manifold import TSNE
+from sklearn.preprocessing import normalize
+
+from torch_mvc.atomic import replacing
+from torch_mvc.errors import InputError
+
+SIZE = (3.5, 2.6)
+MARKERS = "osD^vPX<>*"
+MAX_PIXELS, MAX_POINTS = 600, 5000
+# Users' names are not read as mathematics, and fonts are embedded as publishers ask.
+STYLE: Any = {"font.size": 8, "text.parse_math": False, "pdf.fonttype": 42}
+styled = cast(ContextDecorator, plt.rc_context(STYLE))
+
+
+@styled
+def convergence(model: Any) -> Figure:
+    """The objective after each iteration."""
+    figure, axes = _axes("Iteration", "Objective")
+    objective = _learned(model, "objective_")
+    axes.plot(range(1, len(objective) + 1), objective, marker="o", markersize=3)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    axes.ticklabel_format(axis="y", useOffset=False)
+    return figure
+
+
+@styled
+def sensitivity(
+    curves: Mapping[str, Sequence[tuple[float, float, float]]], parameter: str, metric: str = "ACC"
+) -> Figure:
+    """A score against a parameter. curves: for each series, (value, mean, deviation) in percent."""
+    figure, axes = _axes(parameter, f"{metric} (%)")
+    lines = []
+    for number, points in enumerate(curves.values()):
+        values, means, deviations = np.transpose(points)
+        lines += axes.plot(values, means, marker=MARKERS[number % len(MARKERS)], markersize=3.5)
+        axes.fill_between(values, means - deviations, means + deviations, alpha=0.2, linewidth=0)
+    values = np.unique([point[0] for points in curves.values() for point in points])
+    if values[0] > 0 and values[-1] >= 20 * values[0]:
+        axes.set_xscale("log")
+    if len(values) <= 8 or axes.get_xscale() == "log":
+        ticks = values[:: math.ceil(len(values) / 8)]
+        axes.set_xticks(ticks, [f"{value:g}" for value in ticks])
+        axes.minorticks_off()
+    figure.legend(lines, list(curves), loc="outside upper center", ncols=2, frameon=False)
+    figure.set_figheight(SIZE[1] + 0.08 * len(curves))
+    return figure
+
+
+@styled
+def affinity(model: Any) -> Figure:
+    """(Z + Zᵀ)/2 without its diagonal, ordered by cluster. Many samples share a pixel."""
+    links = _learned(model, "affinity_").cpu().to_sparse_coo()
+    labels = _numpy(model.labels_)
+    n, size = len(labels), min(len(labels), MAX_PIXELS)
+    pixel = np.argsort(labels, kind="stable").argsort() * size // n
+    (rows, columns), image = links.indices().numpy(), np.zeros((size, size))
+    np.add.at(image, (pixel[rows], pixel[columns]), links.values().numpy() * (rows != columns))
+    image = (image + image.T) / 2 / np.outer(*[np.bincount(pixel)] * 2)
+
+    figure, axes = _axes("Sample, ordered by cluster", "Sample, ordered by cluster", (3.5, 2.9))
+    top = np.quantile(image[image > 0], 0.97) if (image > 0).any() else 1
+    shown = axes.imshow(image, "Blues", vmin=0, vmax=top, extent=(0, n, n, 0), interpolation="none")
+    axes.spines[["top", "right"]].set_visible(True)
+    figure.colorbar(shown, label="Affinity", extend="max", shrink=0.85)
+    return figure
+
+
+@styled
+def embedding(model: Any, labels: Any = None) -> Figure:
+    """t-SNE of the unit rows of `embedding_`, coloured by `labels` or else by cluster."""
+    points = normalize(_numpy(_learned(model, "embedding_")))
+    names, groups = np.unique(
+        _numpy(model.labels_ if labels is None else labels), return_inverse=True
+    )
+    if len(groups) != len(points):
+        raise InputError(f"There are {len(groups)} labels for {len(points)} samples.")
+    rows = np.random.default_rng(0).permutation(len(points))[:MAX_POINTS]
+    tsne = TSNE(perplexity=min(30, len(rows) / 4), init="random", random_state=0)
+    positions = tsne.fit_transform(points[rows])
+
+    figure, axes = _axes("t-SNE 1", "t-SNE 2")
+    style = {"s": float(np.clip(4000 / len(rows), 2, 12)), "linewidths": 0}
+    handles = [
+        # Ten colours, and a new marker each time that they repeat.
+        axes.scatter(
+            *positions[groups[rows] == g].T, c=f"C{g}", marker=MARKERS[g // 10 % 10], **style
+        )
+        for g in range(len(names))
+    ]
+    axes.set(xticks=[], yticks=[])
+    if len(names) <= 10:
+        title, texts = "Cluster" if labels is None else "Class", list(map(str, names))
+        figure.legend(
+            handles,
+            texts,
+            title=title,
+            loc="outside right center",
+            frameon=False,
+            markerscale=(25 / style["s"]) ** 0.5,
+        )
+    return figure
+
+
+@styled
+def view_weights(model: Any, view_names: Sequence[str] | None = None) -> Figure:
+    """The weight of each view. For DWMVC, those of its content and of its context."""
+    if hasattr(model, "content_weights_"):
+        series = {"Content": model.content_weights_, "Context": model.context_weights_}
+    else:
+        series = {"": _learned(model, "view_weights_")}
+    n_views, height = len(next(iter(series.values()))), 0.8 / len(series)
+    if view_names is None or len(view_names) != n_views:
+        view_names = [f"View {v}" for v in range(n_views)]
+    figure, axes = _axes("Weight", "", (SIZE[0], 0.7 + 0.2 * n_views * len(series)))
+    for number, (name, weights) in enumerate(series.items()):
+        positions = np.arange(n_views) + height * (number - (len(series) - 1) / 2)
+        axes.bar_label(axes.barh(positions, weights, height, label=name), fmt="%.2f", padding=2)
+    axes.set_yticks(range(n_views), view_names)
+    axes.invert_yaxis()
+    axes.margins(x=0.15)
+    if len(series) > 1:
+        figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+@styled
+def members(images: Any, labels: Any, per_cluster: int = 10) -> Figure:
+    """A strip of grey images, (n, height, width), for each cluster, beside its number and size."""
+    images, labels = _numpy(images), _numpy(labels)
+    if images.ndim != 3 or len(images) != len(labels):
+        raise InputError(f"images must be ({len(labels)}, height, width), not {images.shape}.")
+    clusters, (_, height, width) = np.unique(labels), images.shape
+    n_columns = min(math.ceil(len(clusters) / 10), 3)
+    n_rows, inches = math.ceil(len(clusters) / n_columns), (3.5 if n_columns == 1 else 7.2)
+    strip_inches = (inches / n_columns - 0.5) / per_cluster * height / width + 0.03
+    figure = plt.figure(figsize=(inches, n_rows * strip_inches + 0.05), layout="constrained")
+    figure.get_layout_engine().set(h_pad=0.01, hspace=0)  # type: ignore[union-attr, call-arg]
+    grid = figure.add_gridspec(n_rows, n_columns)
+    for number, cluster in enumerate(clusters):
+        rows = np.flatnonzero(labels == cluster)
+        shown = rows[np.linspace(0, len(rows) - 1, min(len(rows), per_cluster)).astype(int)]
+        axes = figure.add_subplot(grid[number % n_rows, number // n_rows])
+        axes.imshow(np.hstack(list(images[shown])), "gray", vmin=images.min(), vmax=images.max())
+        axes.set(xlim=(-0.5, per_cluster * width - 0.5), xticks=[], yticks=[], frame_on=False)
+        axes.set_ylabel(f"{cluster} ({len(rows)})", rotation=0, ha="right", va="center", size=7)
+    return figure
+
+
+@styled
+def save(figure: Figure, stem: str | os.PathLike[str]) -> None:
+    """Write STEM.pdf and STEM.png. Closes the figure."""
+    for suffix in ("pdf", "png"):
+        with replacing(Path(f"{os.fspath(stem)}.{suffix}")) as path:
+            figure.savefig(path, format=suffix, dpi=300)
+    plt.close(figure)
+
+
+def _axes(x: str, y: str, size: tuple[float, float] = SIZE) -> tuple[Figure, Any]:
+    figure, axes = plt.subplots(figsize=size, dpi=150, layout="constrained")
+    axes.set(xlabel=x, ylabel=y)
+    axes.tick_params(labelsize=STYLE["font.size"])
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def _learned(model: Any, name: str) -> Any:
+    if not hasattr(model, name):
+        raise InputError(f"This {type(model).__name__} has no {name}.")
+    return getattr(model, name)
+
+
+def _numpy(values: Any) -> np.ndarray:
+    return values.numpy(force=True) if isinstance(values, torch.Tensor) else np.asarray(values)

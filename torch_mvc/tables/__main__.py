@@ -1,0 +1,3 @@
+from torch_mvc.tables.cli import main
+
+main()

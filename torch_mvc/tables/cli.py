@@ -1,0 +1,57 @@
+"""`torch-mvc-table`, also `python -m torch_mvc.tables`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from torch_mvc.datasets.registry import SUITE
+from torch_mvc.errors import InputError
+from torch_mvc.metrics import METRICS
+from torch_mvc.tables.report import DEFAULT_METRICS, Report
+from torch_mvc.tables.study import run_study
+
+METHODS = (
+    *("kmeans_best_view", "kmeans", "kmeans_pca", "spectral_best_view", "spectral", "spectral_pca"),
+    *("coreg", "cotrain", "rmkmc", "mlan", "swmc", "mcles", "dimcles", "subspace_fusion", "dwmvc"),
+)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        "torch-mvc-table",
+        description="Run methods on datasets, or gather a sweep, into table.md, .tex and .csv.",
+    )
+    add = parser.add_argument
+    add("--methods", nargs="+", default=METHODS, metavar="NAME", help="default: all the main ones")
+    add("--datasets", nargs="+", default=SUITE, metavar="NAME", help="or paths; default: the suite")
+    add("--runs", type=int, default=5, help="seeds for each cell (default: 5)")
+    add("--set", nargs="+", default=[], metavar="KEY=VALUE", help="for every run, as in device=cpu")
+    add("--config-dir", type=Path, metavar="FOLDER", help="has your own method/ or dataset/ YAML")
+    add("--results", nargs="+", type=Path, metavar="FOLDER", help="gather these, and run nothing")
+    add("--metrics", nargs="+", default=DEFAULT_METRICS, choices=METRICS)
+    add("--sensitivity", metavar="SETTING", help="also plot the first metric against it")
+    add("--out", type=Path, default=Path("outputs/table"), metavar="FOLDER")
+    given = parser.parse_args()
+    try:
+        if given.results:
+            report = Report.from_folders(*given.results)
+        else:
+            report = run_study(
+                given.methods, given.datasets, given.out, given.runs, given.set, given.config_dir
+            )
+        if not report.cells:
+            raise InputError("There are no results with scores in those folders.")
+        report.save(given.out, given.metrics)
+        if given.sensitivity:
+            from torch_mvc import plots  # slow to import
+
+            curves, name = report.curves(given.sensitivity, given.metrics[0]), given.sensitivity
+            figure = plots.sensitivity(
+                curves, name.removeprefix("method."), METRICS[given.metrics[0]]
+            )
+            plots.save(figure, given.out / "sensitivity")
+    except InputError as error:
+        sys.exit(f"Error: {error}")
+    print(f"\n{report.markdown(given.metrics)}\nSaved in {given.out}")
+    if report.failed:
+        sys.exit(f"{len(report.failed)} of the cells failed. The same command tries them again.")
