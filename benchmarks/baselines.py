@@ -20,14 +20,14 @@ PAIRS = (
 
 
 def mvlearn(device):
-    """Mean ACC of 3 seeds, and seconds. The goals are at most 3 points lower, and 2x faster."""
+    """Mean ACC of 10 seeds, and seconds. The goals are at most 3 points lower, and 2x faster."""
     warnings.filterwarnings("ignore", ".*stopped at max_iter")
     for name in ("msrc", "bbcsport", "3sources"):
         data = load_dataset(name)
         views = peers.prepared(data.views)
         for model, peer in PAIRS:
-            ours = mean_scores(model.set_params(device=device), data, 3)[0]
-            fits = (peer(views, data.n_classes, seed) for seed in range(3))
+            ours = mean_scores(model.set_params(device=device), data, 10)[0]
+            fits = (peer(views, data.n_classes, seed) for seed in range(10))
             theirs = 100 * np.mean([evaluate(data.labels, labels)["acc"] for labels in fits])
             time = seconds(partial(model.fit, data.views), 3)
             their_time = seconds(partial(peer, views, data.n_classes), 1, warm_up=False)

@@ -45,7 +45,7 @@ STEPS = {
     DWMVC: ("_similarity", "_joints", "_bottleneck", "merge_costs", "change_of_sums"),
 }
 PEER_GOALS = ("webkb", "reuters", "event8", "handwritten")
-SIZES = {"cpu": (1000, 2000, 5000, 10_000, 20_000, 50_000), "cuda": (5000, 20_000, 100_000, 10**6)}
+SIZES = {"cpu": (1000, 5000, 20_000, 50_000), "cuda": (5000, 20_000, 100_000, 10**6)}
 # Seconds and GB, on two cores or an H100.
 LARGE_GOALS = {("cpu", 50_000): (300, 4), ("cuda", 100_000): (10, 8), ("cuda", 10**6): (300, 40)}
 
@@ -109,7 +109,7 @@ def peers(device):
             rivals[name] = fit
         else:
             print(f"{module} is not installed; see benchmarks/peers.py")
-    for name in (*PEER_GOALS, "coil20"):
+    for name in PEER_GOALS:
         data, times = load_dataset(name), {}
         views = others.prepared(data.views)
         for rival, fit in rivals.items():
@@ -120,10 +120,10 @@ def peers(device):
         bar = min((times[rival] for rival in ("NEMO", "co-reg") if rival in times), default=np.nan)
         for method in METHODS.values():
             model = build(method, data, device)
-            time = seconds(partial(model.fit, data.views), 3 if name in PEER_GOALS else 1)
+            time = seconds(partial(model.fit, data.views), 3)
             print(
                 f"{name:12} {method.__name__:15} {time:6.2f} s  {percent(data, model.labels_):.1f}"
-                f"  {bar / time:4.1f}x {verdict(bar >= 2 * time) * (name in PEER_GOALS)}",
+                f"  {bar / time:4.1f}x {verdict(bar >= 2 * time)}",
                 flush=True,
             )
 
@@ -189,11 +189,11 @@ def gaps(device):
 
 
 def similarity(device):
-    """DWMVC's ACC with its 30 neighbours and with the dense similarity, mean of 2 seeds."""
+    """DWMVC's ACC with its 30 neighbours and with the dense similarity, for one seed."""
     for name in ("handwritten", "scene15"):
         data = load_dataset(name)
         few, every = (
-            mean_scores(DWMVC(n_neighbors=n, device=device), data, 2)[0] for n in (30, None)
+            mean_scores(DWMVC(n_neighbors=n, device=device), data, 1)[0] for n in (30, None)
         )
         print(f"{name:12} {few:5.1f} {every:5.1f}", flush=True)
 

@@ -89,12 +89,12 @@ def normalised(matrix):
 
 
 def projector(matrix):
-    vectors = np.linalg.eigh(matrix)[1][:, -4:]
+    vectors = np.linalg.svd(matrix)[0][:, :4]
     return vectors @ vectors.T
 
 
 def assert_same_embeddings(model, projectors):
-    for U, expected in zip(np.hsplit(to_numpy(model.embedding_), 4), projectors, strict=True):
+    for U, expected in zip(map(to_numpy, model.view_embeddings_), projectors, strict=True):
         np.testing.assert_allclose(U @ U.T, expected, atol=1e-6)
 
 
@@ -103,8 +103,8 @@ def test_coregularised_follows_its_paper(data, device, lam):
     Ls = [normalised(K) for K in kernels(data)]
     Ps, history = [projector(L) for L in Ls], []
     for _ in range(3):
-        for v, L in enumerate(Ls):
-            Ps[v] = projector(L + lam * (sum(Ps) - Ps[v]))
+        for v in (1, 2, 3, 0):
+            Ps[v] = projector(Ls[v] + lam * (sum(Ps) - Ps[v]))
         pairs = sum(np.sum(P * Q) for P, Q in itertools.combinations(Ps, 2))
         history.append(np.sum(np.multiply(Ls, Ps)) + lam * pairs)
     model = CoRegSpectral(

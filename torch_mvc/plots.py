@@ -55,8 +55,8 @@ def sensitivity(
         ticks = values[:: math.ceil(len(values) / 8)]
         axes.set_xticks(ticks, [f"{value:g}" for value in ticks])
         axes.minorticks_off()
-    figure.legend(lines, list(curves), loc="outside upper center", ncols=2, frameon=False)
-    figure.set_figheight(SIZE[1] + 0.08 * len(curves))
+    figure.legend(lines, list(curves), loc="outside upper center", frameon=False)
+    figure.set_figheight(SIZE[1] + 0.15 * len(curves))
     return figure
 
 
@@ -75,7 +75,7 @@ def affinity(model: Any) -> Figure:
     top = np.quantile(image[image > 0], 0.97) if (image > 0).any() else 1
     shown = axes.imshow(image, "Blues", vmin=0, vmax=top, extent=(0, n, n, 0), interpolation="none")
     axes.spines[["top", "right"]].set_visible(True)
-    figure.colorbar(shown, label="Affinity", extend="max", shrink=0.85)
+    figure.colorbar(shown, label="Affinity", extend="max", shrink=0.75)
     return figure
 
 

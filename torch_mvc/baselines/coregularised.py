@@ -29,6 +29,7 @@ class CoRegSpectral(CoSpectral):
     Attributes
     ----------
     affinity_ : (n, n), the mean kernel with rows that sum to 1.
+    view_embeddings_ : the Uᵛ.
     embedding_ : (n, k × views), the Uᵛ side by side, on which k-means runs.
     """
 
@@ -71,9 +72,9 @@ class CoRegSpectral(CoSpectral):
                 product.addmm_(other, other.T @ block, alpha=self.agreement_weight)
             return product
 
-        for v, kernel in enumerate(kernels):
+        for v in [*range(1, len(kernels)), 0]:  # the first view leads, so it is updated last
             embeddings[v] = top_eigenvectors(
-                partial(multiply, v), kernel, self.n_clusters, embeddings[v]
+                partial(multiply, v), kernels[v], self.n_clusters, embeddings[v]
             )
         own = sum((kernel @ U * U).sum() for kernel, U in zip(kernels, embeddings, strict=True))
         return float(own + self.agreement_weight * agreement(embeddings))

@@ -50,6 +50,9 @@ class CoSpectral(NearestLinks):
         """The form of a view's kernel that the rounds need."""
         return kernel
 
+    def _for_kmeans(self, embedding: Tensor) -> Tensor:
+        return embedding
+
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         kernels, embeddings, total = (
             [],
@@ -68,8 +71,10 @@ class CoSpectral(NearestLinks):
             self.converged_ = abs(history[-1] - history[-2]) <= self.tol * abs(history[-1])
             if self.converged_:
                 break
-        self.objective_ = history[1:]
+        self.objective_, self.view_embeddings_ = history[1:], embeddings
         graph = Graph(total.div_(total.sum(1, keepdim=True)))
-        labels = self._read_out(graph, torch.cat(embeddings, 1), generator)
+        labels = self._read_out(
+            graph, torch.cat(list(map(self._for_kmeans, embeddings)), 1), generator
+        )
         self._stretch.fill_(1)  # new samples go by their neighbours, which is not this graph
         return labels

@@ -10,10 +10,11 @@ from torch import Tensor
 from torch_mvc.baselines.cospectral import CoSpectral, agreement
 from torch_mvc.inputs import RandomState
 from torch_mvc.ops.linalg import rayleigh_ritz
+from torch_mvc.ops.scaling import unit_rows
 
 
 def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
-    """The top eigenvectors of D^(−1/2) S D^(−1/2). S has low rank, so that is a small problem."""
+    """The eigenvectors of largest magnitude of D^(−1/2) S D^(−1/2), which has low rank."""
     images = kernel @ others
     degrees = others @ images.sum(0) + images @ others.sum(0)  # S can make some negative
     scale = degrees.abs().clamp_min(1e-12).rsqrt()[:, None]
@@ -22,7 +23,8 @@ def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
     def multiply(block: Tensor) -> Tensor:
         return left @ (right.T @ block) + right @ (left.T @ block)
 
-    return rayleigh_ritz(multiply, torch.cat([left, right], 1))[1][:, -count:].contiguous()
+    values, vectors, _ = rayleigh_ritz(multiply, torch.cat([left, right], 1))
+    return vectors[:, values.abs().argsort()[-count:]]  # S is indefinite
 
 
 class CoTrainSpectral(CoSpectral):
@@ -37,7 +39,8 @@ class CoTrainSpectral(CoSpectral):
     Attributes
     ----------
     affinity_ : (n, n), the mean kernel with rows that sum to 1.
-    embedding_ : (n, k × views), the Uᵛ side by side, on which k-means runs.
+    view_embeddings_ : the Uᵛ.
+    embedding_ : (n, k × views), the Uᵛ with unit rows side by side, on which k-means runs.
     objective_ : how well the embeddings agree, Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ). It can fall.
     """
 
@@ -61,6 +64,9 @@ class CoTrainSpectral(CoSpectral):
         self.dtype = dtype
         self.random_state = random_state
         self.verbose = verbose
+
+    def _for_kmeans(self, embedding: Tensor) -> Tensor:
+        return unit_rows(embedding, embedding.dtype)
 
     def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
         old = list(embeddings)

@@ -16,9 +16,10 @@ def top_eigenvectors(
     like: a tensor with A's rows, type and device. start: (n, count), a guess at U.
     """
     width = min(count + 6, len(like))
-    block = generic_block((len(like), width), like)
-    if start is not None:
-        block[:, :count] = start
+    if start is None:
+        block = generic_block((len(like), width), like)
+    else:
+        block = torch.cat([start, operator(start)], 1)
     for _ in range(MAX_PASSES):
         values, vectors, image = (part[..., -width:] for part in rayleigh_ritz(operator, block))
         residual = image - vectors * values
