@@ -152,6 +152,14 @@ def test_kmeans_does_not_depend_on_the_block_size(device, monkeypatch):
     assert torch.equal(kmeans(points, 6, 5, as_generator(0))[0], whole)
 
 
+def test_kmeans_on_wide_samples(device):
+    points = torch.tensor(np.random.default_rng(0).normal(size=(30, 4)), device=device)
+    rotation = torch.linalg.qr(torch.rand(100, 4, dtype=points.dtype, device=device)).Q.T
+    narrow, wide = (kmeans(each, 3, 5, as_generator(0)) for each in (points, points @ rotation))
+    assert torch.equal(narrow.labels, wide.labels)
+    torch.testing.assert_close(narrow.centres @ rotation, wide.centres)
+
+
 def test_kmeans_with_fewer_distinct_points_than_clusters(device):
     points = torch.eye(3, device=device).repeat(10, 1)
     labels, centres, _ = kmeans(points, 5, 4, as_generator(0))

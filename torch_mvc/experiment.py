@@ -12,7 +12,8 @@ from torch_mvc.datasets import Dataset, load_dataset, load_views
 from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.figures import chosen_figures
 from torch_mvc.inputs import as_device
-from torch_mvc.methods.base import MultiViewClusterer, load
+from torch_mvc.loading import load
+from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import evaluate
 from torch_mvc.progress import progress
 from torch_mvc.results import Results, Run

@@ -30,7 +30,7 @@ from torch_mvc.memory import require_memory
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import squared_lengths, unit_about, unit_samples
 from torch_mvc.progress import progress
-from torch_mvc.storage import read_state, to_device, write_state
+from torch_mvc.storage import write_state
 
 
 class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
@@ -184,27 +184,6 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                         )
             self._refuse_gaps(samples)
             yield samples
-
-
-def load(path: str | os.PathLike[str], device: str | torch.device | None = None) -> Any:
-    """Open a model that `save` wrote. No code from the file is run.
-
-    device: where to put it. By default its own `device`, or "auto" if that named a GPU.
-    """
-    name, state = read_state(Path(path))
-    import torch_mvc.baselines  # noqa: F401  (they are built on this module)
-
-    classes: list[Any] = [MultiViewClusterer]
-    for known in classes:
-        classes.extend(known.__subclasses__())
-    method = next((known for known in classes if known.__name__ == name), None)
-    if method is None:
-        raise InputError(f"{path} holds a {name}. Import the module that defines it first.")
-    if device is None:
-        device = "auto" if str(state["device"]).startswith("cuda") else state["device"]
-    model = method.__new__(method)
-    vars(model).update(to_device(state, as_device(device)), device=device)
-    return model
 
 
 def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:

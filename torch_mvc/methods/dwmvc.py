@@ -167,13 +167,10 @@ class DWMVC(MultiViewClusterer):
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
         samples, dtype = samples.select(self.view), as_dtype(self.dtype)
-        counts = list(samples.views)
-        for fitted, offset, view in zip(
-            self._points, self._offsets, samples.each_view(), strict=False
-        ):
-            counts.append(
-                self._similarity(fitted, in_layout_of(unit_about(offset, *view, dtype), fitted))
-            )
+        counts, fitted = list(samples.views), zip(self._points, self._offsets, strict=True)
+        for (points, offset), view in zip(fitted, samples.each_view(), strict=False):
+            queries = in_layout_of(unit_about(offset, *view, dtype), points)
+            counts.append(self._similarity(points, queries))
         joints = self._joints(counts, dtype, self._scales)
         return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums)
 

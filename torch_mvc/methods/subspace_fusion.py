@@ -136,7 +136,7 @@ class SubspaceFusion(GraphClusterer):
     Attributes
     ----------
     labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
-    affinity_ : (n, n) Z, with rows on the simplex; dense up to n = 2048, else sparse COO.
+    affinity_ : (n, n) Z, with rows on the simplex; dense, but COO on neighbours beyond n = 2048.
     view_affinities_ : the Zᵛ, in the same form.
     view_weights_ : NumPy array of the r_v.
     embedding_ : (n, k) F.

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
 
-MAX_LLOYD_STEPS = 300
+MAX_LLOYD_STEPS, USUAL_STEPS = 300, 10
 # A restart ends once its centres move by this share of the data's variance.
 TOLERANCE = 1e-6
 
@@ -27,6 +27,13 @@ def kmeans(
     n_steps: int = MAX_LLOYD_STEPS,
 ) -> Clustering:
     """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best."""
+    n_samples, width = points.shape
+    if width > 2 * n_samples and n_samples < USUAL_STEPS * n_init * n_clusters:
+        # Wide samples span only n dimensions, and enough steps pay for finding them.
+        basis, coordinates = torch.linalg.qr(points.T)
+        result = kmeans(coordinates.T, n_clusters, n_init, generator, n_steps)
+        return result._replace(centres=result.centres @ basis.T)
+
     mean = points.mean(0)
     points = points - mean  # distances come from inner products, which cancel less when centred
     threshold = TOLERANCE * points.square().sum() / len(points)
