@@ -8,7 +8,7 @@ from sklearn.base import clone
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.helpers import to_numpy
-from torch_mvc import DiMCLES
+from torch_mvc import DiMCLES, SubspaceFusion
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops import blocks
@@ -37,6 +37,19 @@ def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, monkeypatch)
         labels = model.set_params(device="cpu").fit(views).predict([v[:300] for v in views])
     assert largest.elements < n * n / 4
     assert evaluate(data.labels[:300], labels)["acc"] > 0.95
+
+
+def test_a_graph_in_more_than_k_pieces_joins_the_nearest(device, both_solvers):
+    """Each of 3 classes has 5 tight groups, whose members link only to each other."""
+    rng, group = np.random.default_rng(0), np.arange(300) % 15
+    centres = [
+        3 * rng.normal(size=(3, 30))[np.arange(15) % 3] + rng.normal(size=(15, 30)) for _ in "ab"
+    ]
+    views = [each[group] + 0.01 * rng.normal(size=(300, 30)) for each in centres]
+    model = SubspaceFusion(3, n_neighbors=10, device=device, random_state=0).fit(views)
+    assert "The graph has 15 components" in model.notes_[-1]
+    assert evaluate(group % 3, model.labels_)["acc"] == 1
+    np.testing.assert_array_equal(model.predict(views), model.labels_)
 
 
 @pytest.mark.parametrize("n_features", [20, 300])

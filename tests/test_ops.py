@@ -136,7 +136,7 @@ def test_kmeans_ends_at_a_fixed_point_as_good_as_scikit_learns(device, seed, k):
         100 + 3 * rng.normal(size=(k, 4))[rng.integers(k, size=150)] + rng.normal(size=(150, 4))
     )
     labels, centres, _ = kmeans(torch.tensor(points, device=device), k, 20, as_generator(seed))
-    labels, centres, _ = labels.cpu().numpy(), to_numpy(centres)
+    labels, centres = labels.cpu().numpy(), to_numpy(centres)
     distances = ((points[:, None] - centres) ** 2).sum(2)
     np.testing.assert_array_equal(labels, distances.argmin(1))
     np.testing.assert_allclose(centres, [points[labels == c].mean(0) for c in range(k)])

@@ -8,16 +8,14 @@ from abc import abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
-import scipy.sparse
 import torch
-from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from torch_mvc.baselines.base import NearestLinks
 from torch_mvc.errors import check_integer, check_number
 from torch_mvc.inputs import RandomState
 from torch_mvc.ops.candidates import AllSamples
-from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.graph import Graph, components
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.similarity import TIE
 from torch_mvc.ops.sparse import sparse_if_faster
@@ -46,12 +44,6 @@ def adaptive_neighbours(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
     gaps += TIE * ~gaps.any(1, keepdim=True)  # where all are equally near, they share the weight
     totals = gaps.sum(1, keepdim=True)
     return torch.zeros_like(distances).scatter_(1, columns[:, :count], gaps / totals), totals / 2
-
-
-def count_components(affinity: Tensor) -> int:
-    links = affinity.to_sparse_coo().indices().cpu().numpy()
-    matrix = scipy.sparse.coo_array((links[0] >= 0, links), affinity.shape)
-    return connected_components(matrix, directed=False, return_labels=False)
 
 
 class RankConstrained(NearestLinks):
@@ -115,7 +107,7 @@ class RankConstrained(NearestLinks):
     def _connected_problem(self, views: list[Tensor], others: Tensor) -> Problem:
         """λ can only cut links, so the start must not have more than k components."""
         problem = self._problem(views, others, count := self.n_neighbors)
-        while count < len(others) and count_components(problem.start) > self.n_clusters:
+        while count < len(others) and components(problem.start)[0] > self.n_clusters:
             problem = self._problem(views, others, count := 2 * count)
         if count > self.n_neighbors:
             self.notes_.append(f"It took {count} neighbours to have at most k components.")
@@ -134,7 +126,7 @@ class RankConstrained(NearestLinks):
             weights = 0.5 / roots.clamp_min(1e-6)
             affinity = problem.update(weights, multiplier * candidates.squared_distances(embedding))
             graph = Graph(sparse_if_faster(affinity))
-            self.n_components_, self.rank_weight_ = count_components(graph.affinity), multiplier
+            self.n_components_, self.rank_weight_ = components(graph.affinity)[0], multiplier
             # With more than k components F is not unique, so the last one stays.
             if self.n_components_ <= k:
                 _, embedding = laplacian_eigenvectors(graph, k, embedding)

@@ -253,7 +253,8 @@ class DiMCLES(GraphClusterer):
         return samples.n_bytes(itemsize) + latents + graph, "Lower latent_dim"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        grams = Grams(self._fit_scaling(samples, dtype).views)
+        samples = self._fit_scaling(samples, dtype)
+        grams = Grams(samples.views)
         patterns = Patterns(samples.present)
         weights = self.alpha, self.beta, self.gamma
         diversity, k = self.diversity_weight, self.n_clusters
@@ -303,6 +304,7 @@ class DiMCLES(GraphClusterer):
         self.projections_ = grams.to_features(projections.coefficients.to(dtype))
         self.latent_, self._kernels = latent, projections.kernels
         self._check_gap(affinity.gap, dtype, "raise beta")
+        embedding = self._join_components(affinity.graph, spectrum, embedding, samples, generator)
         return self._read_out(affinity.graph, embedding, generator)
 
     def _links(self, samples: Samples) -> CompressedRows:

@@ -8,10 +8,12 @@ import numpy as np
 import torch
 from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
+from torch.nn.functional import one_hot
 
 from torch_mvc.inputs import Views, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer, like_views
-from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.graph import Graph, components
 from torch_mvc.ops.kmeans import MAX_LLOYD_STEPS, kmeans, nearest_centres
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.samples import Samples
@@ -61,6 +63,29 @@ class GraphClusterer(MultiViewClusterer):
                 f"The simplex QPs ended at a duality gap of {self.duality_gap_:.1e}; {advice}."
             )
             warnings.warn(message, ConvergenceWarning, stacklevel=4)
+
+    def _join_components(
+        self,
+        graph: Graph,
+        spectrum: Tensor,
+        embedding: Tensor,
+        samples: Samples,
+        generator: torch.Generator,
+    ) -> Tensor:
+        """With more than k components, any grouping of them is a best F. Join the nearest."""
+        k = self.n_clusters
+        if spectrum[-1] > 10 * solver_tolerance(spectrum.dtype):
+            return embedding
+        count, component = components(graph.affinity)
+        if count <= k:
+            return embedding
+        self.notes_.append(f"The graph has {count} components. The nearest were joined.")
+        points = Grams(samples.views).principal_components(2 * k + 10)
+        component, rows = component.sort(stable=True)
+        shares = 1 / component.bincount()[component].to(points)
+        means = (CompressedRows(component, rows, shares, count) @ points)[component[rows.argsort()]]
+        members = one_hot(kmeans(means, k, self.n_init, generator).labels, k).to(embedding)
+        return members / members.sum(0).clamp_min(1).sqrt()
 
     def _read_out(
         self,

@@ -267,6 +267,7 @@ class SubspaceFusion(GraphClusterer):
         self._views, self._present = samples.views, samples.present
         self.view_affinities_ = [candidates.graph(g.weights.to(dtype)).matrix() for g in graphs]
         self._check_gap(torch.stack([g.gap for g in graphs]), dtype, "lower alpha")
+        embedding = self._join_components(graph, spectrum, embedding, samples, generator)
         return self._read_out(graph, embedding, generator)
 
     def _links(self, samples: Samples) -> CompressedRows:

@@ -2,7 +2,9 @@
 
 from functools import cached_property
 
+import scipy.sparse
 import torch
+from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from torch_mvc.ops.linalg import add_to_diagonal_
@@ -91,3 +93,11 @@ class Graph:
         """(I − Z)ᵀ(I − Z) points: half the gradient of ‖points − Z points‖²."""
         residual = self.residual(points)
         return residual.sub_(self._backward @ residual)
+
+
+def components(affinity: Tensor) -> tuple[int, Tensor]:
+    """The number of connected components of a dense or COO graph, and that of each sample."""
+    links = affinity.to_sparse_coo().indices().cpu().numpy()
+    matrix = scipy.sparse.coo_array((links[0] >= 0, links), affinity.shape)
+    count, labels = connected_components(matrix, directed=False)
+    return count, torch.from_numpy(labels).to(affinity.device, torch.int64)
