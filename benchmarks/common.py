@@ -50,7 +50,7 @@ def seconds(function, repeats=5, warm_up=True):
 def cost(function, device="cpu"):
     """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process.
 
-    The latter needs Linux.
+    The latter needs Linux, and misses the reuse of memory that earlier work has freed.
     """
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()

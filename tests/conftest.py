@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, Phase, settings
 from tests.helpers import ESTIMATORS
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
-from torch_mvc.methods import subspace_fusion
+from torch_mvc.methods import dwmvc, subspace_fusion
 from torch_mvc.ops import blocks, gram, graph
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # workers that share cores spin on each other's threads
@@ -48,6 +48,7 @@ def use_large_solvers(monkeypatch):
         monkeypatch.setattr(subspace_fusion, "MAX_UNRESTRICTED_SAMPLES", 0)
         for kind in ("cpu", "cuda"):
             monkeypatch.setitem(graph.DENSE_SAMPLES, kind, 0)
+            monkeypatch.setitem(dwmvc.SHARD_ENTRIES, kind, 2**13)
             monkeypatch.setitem(blocks.BLOCK_ELEMENTS, kind, 2**19)
 
     return switch

@@ -117,7 +117,7 @@ def test_any_block_size_climbs_to_where_no_single_move_helps(device, seed, optio
 @given(seeds, models)
 def test_shards_hold_the_same_problem(device, monkeypatch, seed, options):
     views = topics(seed)
-    monkeypatch.setattr(dwmvc, "count_blocks", lambda *_: 5)
+    monkeypatch.setitem(dwmvc.SHARD_ENTRIES, device.type, 300)
     model = DWMVC(4, n_init=2, dtype="float64", device=device, random_state=seed, **options)
     labels, paper = model.fit_predict(views), reference.Model(views, **options)
     assert model.objective_[-1] == pytest.approx(paper.objective(labels), abs=1e-12)

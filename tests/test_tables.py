@@ -83,8 +83,8 @@ def test_the_papers_figures_stand_beside_ours():
         }
     )
     assert report.tables(["acc"])[-1].rows == [
-        ["dimcles", "orl †", "81.0 ± 1.0", "75.0", "77.5", "−2.5"],
-        ["dwmvc", "reuters", "50.0", "–", "52.8", "−2.8"],
+        ["dimcles", "orl †", "81.0 ± 1.0 (+3.5)", "75.0 (−2.5)", "77.5"],
+        ["dwmvc", "reuters", "50.0 (−2.8)", "–", "52.8"],
     ]
     first = rows_of(report)[0]
     assert list(first.values())[2:] == [

@@ -66,15 +66,12 @@ class CoRegSpectral(CoSpectral):
     def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
         """Uᵛ is the top eigenvectors of Lᵛ + λ Σ_{w≠v} UʷUʷᵀ."""
 
-        def multiply(v: int, block: Tensor) -> Tensor:
-            product = kernels[v] @ block
-            for other in embeddings[:v] + embeddings[v + 1 :]:
-                product.addmm_(other, other.T @ block, alpha=self.agreement_weight)
-            return product
+        def multiply(kernel: Tensor, others: Tensor, block: Tensor) -> Tensor:
+            return (kernel @ block).addmm_(others, others.T @ block, alpha=self.agreement_weight)
 
         for v in [*range(1, len(kernels)), 0]:  # the first view leads, so it is updated last
-            embeddings[v] = top_eigenvectors(
-                partial(multiply, v), kernels[v], self.n_clusters, embeddings[v]
-            )
+            others = torch.cat([embeddings[v][:, :0], *embeddings[:v], *embeddings[v + 1 :]], 1)
+            operator = partial(multiply, kernels[v], others)
+            embeddings[v] = top_eigenvectors(operator, kernels[v], self.n_clusters, embeddings[v])
         own = sum((kernel @ U * U).sum() for kernel, U in zip(kernels, embeddings, strict=True))
         return float(own + self.agreement_weight * agreement(embeddings))

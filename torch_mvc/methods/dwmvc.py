@@ -22,7 +22,6 @@ from torch import Tensor
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.inputs import RandomState, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer
-from torch_mvc.ops.blocks import count_blocks
 from torch_mvc.ops.bottleneck import Bottleneck
 from torch_mvc.ops.draw_and_merge import cheapest_clusters, draw_and_merge
 from torch_mvc.ops.information import Joint
@@ -31,6 +30,7 @@ from torch_mvc.ops.scaling import unit_about, unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.sparse import count_entries, in_layout_of
 
+SHARD_ENTRIES = {"cpu": 2**22, "cuda": 2**25}  # each takes some 60 bytes while it is built
 TABLE_BYTES = 32  # for each column and cluster of each restart
 ROUNDING = 1e-12  # in nats. A view with less mutual information is constant
 
@@ -197,7 +197,8 @@ class DWMVC(MultiViewClusterer):
     def _joints(
         self, counts: list[Tensor], dtype: torch.dtype, scales: Sequence[list[float]] = ()
     ) -> list[Joint]:
-        n_shards = count_blocks(len(counts[0]), sum(map(count_entries, counts)), counts[0].device)
+        n_shards = math.ceil(sum(map(count_entries, counts)) / SHARD_ENTRIES[counts[0].device.type])
+        n_shards = min(max(n_shards, 1), len(counts[0]))
         pairs = zip_longest(counts, scales)
         return [
             Joint(each, self.prior == "uniform", n_shards, dtype, scale) for each, scale in pairs

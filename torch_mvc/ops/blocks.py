@@ -9,11 +9,6 @@ from torch import Tensor
 BLOCK_ELEMENTS = {"cpu": 2**22, "cuda": 2**27}
 
 
-def count_blocks(n_rows: int, n_elements: int, device: torch.device) -> int:
-    """How many blocks of rows keep each within the budget."""
-    return min(max(1, -(-n_elements // BLOCK_ELEMENTS[device.type])), n_rows)
-
-
 def row_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[slice]:
     """Cover `n_rows` rows, each needing `row_elements` numbers, with blocks of even size."""
     most = max(1, BLOCK_ELEMENTS[device.type] // row_elements)

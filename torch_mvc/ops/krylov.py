@@ -25,5 +25,5 @@ def top_eigenvectors(
         residual = image - vectors * values
         if residual[:, -count:].norm(dim=0).max() <= solver_tolerance(like.dtype) * values[-1]:
             break
-        block = torch.cat([vectors, residual, operator(residual)], 1)
+        block = torch.cat([vectors, residual, operator(residual[:, -count:])], 1)
     return vectors[:, -count:].contiguous()

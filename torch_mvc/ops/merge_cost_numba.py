@@ -35,7 +35,9 @@ OPTIONS: dict[str, Any] = {"fastmath": {"contract", "nnan", "ninf", "nsz"}, "err
 
 def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
     costs = torch.empty_like(own)
-    tables = torch.empty_like(weights), torch.empty_like(sums), torch.empty_like(sums)
+    # Tables pay only if each column has several entries. Without them, no entry counts as small.
+    shape = sums.shape if len(rows.values) > 4 * len(sums) else (0, sums.shape[1])
+    tables = torch.zeros_like(weights), sums.new_empty(shape), sums.new_empty(shape)
     tensors = rows.starts, rows.columns, rows.values, weights, sums, own, *tables, costs
     arrays = tuple(tensor.contiguous().numpy() for tensor in tensors)
     if torch.get_num_threads() == 1:  # no pool is started, so the process stays safe to fork
@@ -149,7 +151,7 @@ def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
 
 @numba.njit(nogil=True, cache=True, **OPTIONS)
 def _serial(arrays: Arrays) -> None:
-    for column in range(len(arrays[3])):
+    for column in range(len(arrays[-2])):
         _tabulate(column, arrays)
     for row in range(len(arrays[-1])):
         _accumulate(row, arrays)
@@ -157,7 +159,7 @@ def _serial(arrays: Arrays) -> None:
 
 @numba.njit(parallel=True, cache=True, **OPTIONS)
 def _parallel(arrays: Arrays) -> None:
-    for column in numba.prange(len(arrays[3])):
+    for column in numba.prange(len(arrays[-2])):
         _tabulate(np.int64(column), arrays)
     for row in numba.prange(len(arrays[-1])):
         _accumulate(np.int64(row), arrays)

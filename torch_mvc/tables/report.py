@@ -145,19 +145,13 @@ class Report:
             )
             rows.append([key.label, key.dataset + " †" * paper.get("differs", False)])
             for metric in metrics:
-                ours = [cell.mean(metric) for cell in cells if cell and cell.runs]
-                theirs = f"{paper[metric]:.1f}" if metric in paper else "–"
-                gap = (
-                    f"{ours[-1] - paper[metric]:+.1f}".replace("-", "−")
-                    if ours and metric in paper
-                    else "–"
-                )
-                rows[-1] += [*(_score(cell, metric) for cell in cells), theirs, gap]
-        parts = ("default", "tuned", "paper", "difference")
+                theirs = paper.get(metric)
+                rows[-1] += [_score(cell, metric, theirs) for cell in cells]
+                rows[-1].append("–" if theirs is None else f"{theirs:.1f}")
+        parts = ("default", "tuned", "paper")
         caption = (
-            "Beside the papers. Our tuned parameters, like theirs, were chosen with the true "
-            "labels. The difference is for the tuned score if there is one. "
-            "† Our features are not the paper's."
+            "Beside the papers, with the difference in brackets. Our tuned parameters, like "
+            "theirs, were chosen with the true labels. † Our features are not the paper's."
         )
         header = ["Method", "Dataset", *(f"{METRICS[m]} {part}" for m in metrics for part in parts)]
         return Table(caption, header, rows, 2)
@@ -167,10 +161,11 @@ def _paper(key: Key) -> dict[str, Any]:
     return reported().get((key.label, key.dataset), {})
 
 
-def _score(cell: Cell | None, metric: str) -> str:
+def _score(cell: Cell | None, metric: str, paper: float | None = None) -> str:
     if cell is None or not cell.runs:
         return "–" if cell is None else "failed"
-    return f"{cell.mean(metric):.1f}" + f" ± {cell.std(metric):.1f}" * (len(cell.runs) > 1)
+    text = f"{cell.mean(metric):.1f}" + f" ± {cell.std(metric):.1f}" * (len(cell.runs) > 1)
+    return text if paper is None else f"{text} ({cell.mean(metric) - paper:+.1f})".replace("-", "−")
 
 
 def _seeds(cells: dict[Key, Cell]) -> str:
