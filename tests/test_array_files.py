@@ -128,6 +128,11 @@ def test_any_matlab_layout(mat, seed, layout, encoding, data):
         ({"K": np.dstack([A @ A.T, B @ B.T]), "Y": Y}, [A @ A.T, B @ B.T], Y),
         ({"X": cell(A, B), "is_train": Y % 2}, [A, B], None),
         ({"X1": A, "X2": B, "numClass": 3, "folds": np.tile(np.arange(N), (4, 1))}, [A, B], None),
+        (
+            {"X": cell(A, B), "id": scipy.sparse.csc_array(np.arange(N)[:, None] * 1.0)},
+            [A, B],
+            None,
+        ),
         ({"X": cell(A[:1], B[:1])}, [A[:1], B[:1]], None),
         (
             {"X": cell(*without([A, B], 0)), "folds": cell(1 - PRESENT, PRESENT)},

@@ -12,6 +12,7 @@ from torch_mvc.datasets.files.variable import (
     composed,
     is_numeric,
     is_vector,
+    to_dense,
     with_nan_rows,
 )
 from torch_mvc.errors import InputError
@@ -56,7 +57,9 @@ def attach_ids_(
         is_named = is_id_name(vector.name) if choice is None else vector.answers_to(choice)
         if not is_named or vector.ids is not None or not is_vector(vector.value):
             continue
-        ids = np.array([each.removesuffix(".0") for each in composed(vector.value.ravel())])
+        ids = np.array(
+            [each.removesuffix(".0") for each in composed(to_dense(vector.value).ravel())]
+        )
         own = [v for v in variables if v.file == vector.file] or variables
         own = [v for v in own if vector.name.startswith(f"{v.name}_")] or own  # as in rna_ids
         own = [v for v in own if v.ids is None and all(len(ids) in part.shape for part in v.parts)]
