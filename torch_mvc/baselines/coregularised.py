@@ -10,7 +10,7 @@ from functools import partial
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.cospectral import CoSpectral, agreement, normalised
+from torch_mvc.baselines.cospectral import CoSpectral, agreement
 from torch_mvc.errors import check_number
 from torch_mvc.inputs import RandomState
 from torch_mvc.ops.krylov import top_eigenvectors
@@ -32,6 +32,8 @@ class CoRegSpectral(CoSpectral):
     view_embeddings_ : the Uᵛ.
     embedding_ : (n, k × views), the Uᵛ side by side, on which k-means runs.
     """
+
+    _rounds_take_normalised_kernels = True
 
     def __init__(
         self,
@@ -59,9 +61,6 @@ class CoRegSpectral(CoSpectral):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("agreement_weight", self.agreement_weight)
-
-    def _prepared(self, kernel: Tensor) -> Tensor:
-        return normalised(kernel)
 
     def _round_(self, kernels: list[Tensor], embeddings: list[Tensor]) -> float:
         """Uᵛ is the top eigenvectors of Lᵛ + λ Σ_{w≠v} UʷUʷᵀ."""

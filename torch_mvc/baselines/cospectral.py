@@ -1,6 +1,7 @@
 """What the two co-spectral methods share: a Gaussian kernel and an embedding for each view."""
 
 from abc import abstractmethod
+from typing import ClassVar
 
 import torch
 from torch import Tensor
@@ -32,6 +33,8 @@ def agreement(embeddings: list[Tensor]) -> Tensor:
 
 
 class CoSpectral(NearestLinks):
+    _rounds_take_normalised_kernels: ClassVar[bool] = False
+
     tol: float
 
     @abstractmethod
@@ -46,23 +49,17 @@ class CoSpectral(NearestLinks):
         kernels = (len(samples.views) + 3) * len(samples) ** 2
         return kernels * itemsize + samples.n_bytes(itemsize), "Use a method that scales"
 
-    def _prepared(self, kernel: Tensor) -> Tensor:
-        """The form of a view's kernel that the rounds need."""
-        return kernel
-
     def _for_kmeans(self, embedding: Tensor) -> Tensor:
         return embedding
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        kernels, embeddings, total = (
-            [],
-            [],
-            torch.zeros((), dtype=dtype, device=samples.present.device),
-        )
+        kernels, embeddings = [], []
+        total = torch.zeros((), dtype=dtype, device=samples.present.device)
         for view in self._fit_scaling(samples, dtype).views:
             kernel = gaussian_kernel(view)
-            embeddings.append(top_eigenvectors(normalised(kernel).matmul, kernel, self.n_clusters))
-            kernels.append(self._prepared(kernel))
+            normal = normalised(kernel)
+            embeddings.append(top_eigenvectors(normal.matmul, kernel, self.n_clusters))
+            kernels.append(normal if self._rounds_take_normalised_kernels else kernel)
             total = total + kernel
 
         history, self.converged_ = [-torch.inf], False

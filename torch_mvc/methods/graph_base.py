@@ -81,9 +81,9 @@ class GraphClusterer(MultiViewClusterer):
             return embedding
         self.notes_.append(f"The graph has {count} components. The nearest were joined.")
         points = Grams(samples.views).principal_components(2 * k + 10)
-        component, rows = component.sort(stable=True)
-        shares = 1 / component.bincount()[component].to(points)
-        means = (CompressedRows(component, rows, shares, count) @ points)[component[rows.argsort()]]
+        ordered, rows = component.sort(stable=True)
+        shares = 1 / component.bincount()[ordered].to(points)
+        means = (CompressedRows(ordered, rows, shares, count) @ points)[component]
         members = one_hot(kmeans(means, k, self.n_init, generator).labels, k).to(embedding)
         return members / members.sum(0).clamp_min(1).sqrt()
 

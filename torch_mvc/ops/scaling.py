@@ -44,7 +44,8 @@ def unit_samples(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Ten
     """
     if view.shape[1] == 1:
         feature = view.to_dense()[present].double()
-        centre = torch.stack([feature.median(), -(feature - feature.median()).abs().mean()])
+        median = feature.median()
+        centre = torch.stack([median, -(feature - median).abs().mean()])
         return unit_about(centre, view, present, dtype), centre
     scaled = unit_rows(view, dtype)
     if total_variance(scaled) >= MIN_VARIANCE or not squared_lengths(scaled).any():

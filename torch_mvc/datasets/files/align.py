@@ -57,9 +57,7 @@ def attach_ids_(
         is_named = is_id_name(vector.name) if choice is None else vector.answers_to(choice)
         if not is_named or vector.ids is not None or not is_vector(vector.value):
             continue
-        ids = np.array(
-            [each.removesuffix(".0") for each in composed(to_dense(vector.value).ravel())]
-        )
+        ids = np.array(_comparable(to_dense(vector.value).ravel()))
         own = [v for v in variables if v.file == vector.file] or variables
         own = [v for v in own if vector.name.startswith(f"{v.name}_")] or own  # as in rna_ids
         own = [v for v in own if v.ids is None and all(len(ids) in part.shape for part in v.parts)]
@@ -75,11 +73,7 @@ def align_by_id_(views: list[Variable], others: list[Variable]) -> np.ndarray | 
 
     An absent id becomes a row of NaN, or empty text. Returns the ids.
     """
-    lists = [
-        (v, [each.removesuffix(".0") for each in composed(v.ids)])
-        for v in [*views, *others]
-        if v.ids is not None
-    ]
+    lists = [(v, _comparable(v.ids)) for v in [*views, *others] if v.ids is not None]
     if not lists:
         return None
     first, ids = lists[0]
@@ -107,20 +101,23 @@ def align_by_id_(views: list[Variable], others: list[Variable]) -> np.ndarray | 
             f"{next(v for v in others if v.ids is None)} has no ids, and the views differ in "
             "theirs, so the order of its rows is unknown. Add an id column, or use labels=false."
         )
+    aligned = np.array(ids)
     for variable, own in lists:
         row_of = {each: row for row, each in enumerate(own)}
         rows = np.array([row_of.get(each, -1) for each in ids])
         value = variable.parts[0] if variable.parts[0].shape[0] == len(own) else variable.parts[0].T
-        value, variable.rows_are_samples = (
-            (value.tocsr() if issparse(value) else value)[rows],
-            "yes",
-        )
-        variable.ids = np.array(ids)
+        value = (value.tocsr() if issparse(value) else value)[rows]
         if is_numeric(value):
-            variable.value = with_nan_rows(value, rows < 0)
+            value = with_nan_rows(value, rows < 0)
         else:
-            variable.value, value[rows < 0] = value, ""
-    return np.array(ids)
+            value[rows < 0] = ""
+        variable.value, variable.ids, variable.rows_are_samples = value, aligned, "yes"
+    return aligned
+
+
+def _comparable(ids: np.ndarray) -> list[str]:
+    """Ids as text, in which 100 and 100.0 are the same."""
+    return [each.removesuffix(".0") for each in composed(ids)]
 
 
 def _both_number_the_rows(first: list[str], second: list[str]) -> bool:

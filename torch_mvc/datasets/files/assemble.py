@@ -72,8 +72,7 @@ def _divide(
     labels = [] if options.labels is False else named
     if isinstance(options.labels, str):
         found = roles.find(variables, options.labels, "labels")
-        sizes = {size for v in found for part in v.parts for size in part.shape}
-        labels = [v for v in found if v in named] or roles.unnamed_labels(found, sizes) or found
+        labels = [v for v in found if v in named] or roles.unnamed_labels(found, found) or found
     elif type(options.labels) is int and not named:
         raise InputError(f"labels={options.labels} is a column of none of the tables.")
 
@@ -82,8 +81,7 @@ def _divide(
     views = roles.choose_views([v for v in variables if view_names or v not in taken], view_names)
     labels = [v for v in labels if v not in views]
     if options.labels is None and not labels:
-        sizes = {size for v in views for part in v.parts for size in part.shape}
-        labels = roles.unnamed_labels([v for v in variables if v not in [*views, *taken]], sizes)
+        labels = roles.unnamed_labels([v for v in variables if v not in [*views, *taken]], views)
     return views, labels, [v for v in variables if v not in [*views, *labels, *named]]
 
 

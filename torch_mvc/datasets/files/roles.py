@@ -74,8 +74,9 @@ def choose_views(variables: list[Variable], names: list[str]) -> list[Variable]:
     return found
 
 
-def unnamed_labels(variables: list[Variable], sizes: set[int]) -> list[Variable]:
-    """Beside the views, classes with an entry for each sample, and no name that says otherwise."""
+def unnamed_labels(variables: list[Variable], beside: list[Variable]) -> list[Variable]:
+    """Classes whose length fits one of `beside`, and that have no name that says otherwise."""
+    sizes = {size for v in beside for part in v.parts for size in part.shape}
 
     def fits(v: Variable) -> bool:
         is_other = is_mask_name(v.name) or is_design_name(v.name) or is_design_name(v.file.stem)
