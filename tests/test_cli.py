@@ -128,7 +128,7 @@ def test_results_are_strict_json(tmp_path):
     "method",
     [
         *("dimcles", "mcles", "dwmvc", "subspace_fusion", "kmeans", "spectral"),
-        *("coreg", "cotrain", "rmkmc", "mlan", "swmc"),
+        *("coreg", "cotrain", "rmkmc", "mlan", "swmc", "auto"),
     ],
 )
 def test_method_configs_hold_the_librarys_defaults(method):
@@ -137,6 +137,7 @@ def test_method_configs_hold_the_librarys_defaults(method):
     expected = defaults(hydra.utils.get_class(parameters.pop("_target_")))
     for name in ("n_clusters", "random_state"):
         del expected[name]
+    expected = json.loads(json.dumps(expected))  # YAML has lists for tuples
     assert parameters | {name: config[name] for name in ("device", "dtype", "verbose")} == expected
     assert not config["tuned_on_labels"]
 

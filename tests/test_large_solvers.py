@@ -31,7 +31,7 @@ def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, monkeypatch)
     words = (50 * data.labels[:, None] + rng.integers(80, size=(n, 10))) * 16
     entries = np.ones(words.size), (np.repeat(np.arange(n), 10), words.ravel())
     views = [*data.views, scipy.sparse.csr_array(entries, (n, width))]
-    smaller = {"latent_dim": 10, "n_neighbors": 20, "tol": 10}
+    smaller = {"latent_dim": 10, "n_neighbors": 20, "tol": 10, "methods": []}
     model.set_params(**{name: smaller[name] for name in smaller.keys() & model.get_params()})
     with LargestTensor() as largest:
         labels = model.set_params(device="cpu").fit(views).predict([v[:300] for v in views])

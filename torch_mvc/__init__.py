@@ -2,9 +2,10 @@
 
 from torch_mvc.errors import InputError
 from torch_mvc.loading import load
+from torch_mvc.methods.auto import AutoMVC
 from torch_mvc.methods.dimcles import MCLES, DiMCLES
 from torch_mvc.methods.dwmvc import DWMVC
 from torch_mvc.methods.subspace_fusion import SubspaceFusion
 
 __version__ = "0.2.0"
-__all__ = ["DWMVC", "MCLES", "DiMCLES", "InputError", "SubspaceFusion", "load"]
+__all__ = ["DWMVC", "MCLES", "AutoMVC", "DiMCLES", "InputError", "SubspaceFusion", "load"]

@@ -13,6 +13,7 @@ from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.figures import chosen_figures
 from torch_mvc.inputs import as_device
 from torch_mvc.loading import load
+from torch_mvc.methods.auto import AutoMVC
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import evaluate
 from torch_mvc.progress import progress
@@ -36,8 +37,13 @@ def run_experiment(config: dict[str, Any]) -> Results:
     data = load_data(config["dataset"])
     print(data.summary(), flush=True)
     n_clusters = data.n_classes if config["n_clusters"] is None else config["n_clusters"]
+    if n_clusters is None and isinstance(model, AutoMVC):
+        n_clusters = "auto"
     if n_clusters is None:
-        raise InputError(f"{data.name} has no labels to count the classes in. Give n_clusters=...")
+        raise InputError(
+            f"{data.name} has no labels to count the classes in. "
+            "Give n_clusters=..., or let method=auto estimate it."
+        )
     model.set_params(
         n_clusters=n_clusters, device=device, dtype=config["dtype"], verbose=config["verbose"]
     )

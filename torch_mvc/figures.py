@@ -7,7 +7,7 @@ from typing import Any
 from torch_mvc.errors import InputError, check_choice
 from torch_mvc.results import Results
 
-FIGURES = ("convergence", "affinity", "embedding", "view_weights", "members")
+FIGURES = ("convergence", "affinity", "embedding", "view_weights", "members", "cluster_counts")
 
 
 def chosen_figures(setting: Any) -> list[str]:

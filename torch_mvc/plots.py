@@ -138,6 +138,18 @@ def view_weights(model: Any, view_names: Sequence[str] | None = None) -> Figure:
 
 
 @styled
+def cluster_counts(model: Any) -> Figure:
+    """AutoMVC's score for each number of clusters that it tried, with the chosen one marked."""
+    if not (counts := _learned(model, "cluster_counts_")):
+        raise InputError("The number of clusters was given, so no others were tried.")
+    figure, axes = _axes("Number of clusters", "Score")
+    axes.plot(counts, model.cluster_count_scores_, marker="o", markersize=3)
+    axes.axvline(model.n_clusters_, color="C1", linestyle="--", linewidth=1)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure
+
+
+@styled
 def members(images: Any, labels: Any, per_cluster: int = 10) -> Figure:
     """A strip of grey images, (n, height, width), for each cluster, beside its number and size."""
     images, labels = _numpy(images), _numpy(labels)

@@ -15,6 +15,7 @@ import torch
 from torch_mvc import __version__
 from torch_mvc.atomic import replacing
 from torch_mvc.datasets import Dataset
+from torch_mvc.methods.auto import AutoMVC
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import METRICS
 from torch_mvc.spreadsheet import as_text
@@ -49,6 +50,12 @@ class Results:
             for name, values in scores.items()
         }
 
+    @property
+    def _auto(self) -> AutoMVC | None:
+        """The model, if it has an account and confidences, and they are of these samples."""
+        fitted_here = self.config["model"] is None
+        return self.model if fitted_here and isinstance(self.model, AutoMVC) else None
+
     def table(self) -> str:
         several = len(self.runs) > 1
         parameters = "parameters tuned on the true labels, " * self.config["tuned_on_labels"]
@@ -58,12 +65,12 @@ class Results:
             work = f"saved in {self.config['model']}, {seconds:.2f} s to predict"
         lines = [
             f"{type(self.model).__name__} on {self._device_name()}: "
-            f"{self.model.n_clusters} clusters, {parameters}{work}"
+            f"{self.model.n_clusters_} clusters, {parameters}{work}"
         ]
         for name, score in self.metrics().items():
             spread = f" ± {100 * score['std']:.2f}" * several
             lines.append(f"  {METRICS[name]:<8}{100 * score['mean']:7.2f}{spread}")
-        return "\n".join(lines)
+        return "\n".join([self._auto.account_, *lines] if self._auto else lines)
 
     def save(self, folder: Path) -> list[str]:
         """Write the files, and return their names. None is replaced until all are written."""
@@ -79,6 +86,8 @@ class Results:
         columns = {"sample": range(self.data.n_samples), "label": self.runs[0].labels.tolist()}
         if self.data.ids is not None:
             columns["id"] = [as_text(each) for each in self.data.ids.tolist()]
+        if self._auto:
+            columns["confidence"] = self._auto.confidence_.astype(float).round(4).tolist()
         # Without a byte order mark, a spreadsheet misreads letters beyond ASCII.
         encoding = "utf-8" if "".join(columns.get("id", [])).isascii() else "utf-8-sig"
         with path.open("w", encoding=encoding, newline="") as file:
@@ -94,13 +103,15 @@ class Results:
                 {field: value for field, value in vars(run).items() if field != "labels"}
                 for run in self.runs
             ],
-            "n_clusters": self.model.n_clusters,
+            "n_clusters": self.model.n_clusters_,
             "notes": [repr(self.data), *self.data.notes, *self.model.notes_],
             "config": self.config,
             "device": self._device_name(),
             "versions": {"torch_mvc": __version__, "python": platform.python_version()}
             | {name: metadata.version(name) for name in LIBRARIES},
         }
+        if self._auto:
+            record["account"] = self._auto.account_.splitlines()
         record = json.loads(json.dumps(record), parse_constant=str)  # JSON has no infinity
         path.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 

@@ -1,6 +1,7 @@
 """The contract that every estimator keeps."""
 
 import copy
+import math
 import os
 import sys
 import warnings
@@ -66,7 +67,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         y: ignored, and there for scikit-learn's pipelines.
         present: (n_samples, n_views), false where a sample lacks a view, whatever its row holds.
         """
-        check_integer("n_clusters", self.n_clusters)
+        self._check_n_clusters()
         check_integer("max_iter", self.max_iter)
         self._check_parameters()
         device, dtype = as_device(self.device), as_dtype(self.dtype)
@@ -82,7 +83,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             job = f"{type(self).__name__} on {len(samples):,} samples"
             require_memory(n_bytes, device, job, f"{advice}, or fit a subset and predict the rest.")
             labels = model._fit(samples, dtype, generator)
-            model._numbers = _order_of_appearance(labels, self.n_clusters)
+            model._numbers = _order_of_appearance(labels, model._count_clusters())
         model.labels_ = like_views(model._numbers[labels], views)
         model.n_iter_ = len(model.objective_)
         if self.verbose and model.notes_ != getattr(self, "notes_", None):
@@ -96,6 +97,12 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                 stacklevel=2,
             )
         return self
+
+    @property
+    def n_clusters_(self) -> int:
+        """The number of clusters in the fit."""
+        self._check_fitted()
+        return len(self._numbers)
 
     def predict(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
         """The cluster of each new sample. The model stays as it is.
@@ -117,6 +124,17 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     def _predict(self, samples: Samples) -> Tensor:
         """Label new samples, with the cluster numbers that `_fit` returned."""
         raise InputError(f"{type(self).__name__} cannot label new samples.")
+
+    def _check_n_clusters(self, n_samples: float = math.inf) -> None:
+        if str(self.n_clusters) == "auto":
+            raise InputError("Only AutoMVC (method=auto) takes n_clusters='auto'. Give a number.")
+        check_integer("n_clusters", self.n_clusters)
+        if self.n_clusters > n_samples:
+            raise InputError(f"n_clusters={self.n_clusters} is more than the {n_samples} samples.")
+
+    def _count_clusters(self) -> int:
+        """How many clusters `_fit` made."""
+        return self.n_clusters
 
     def _check_parameters(self) -> None:
         """Raise InputError for a bad value of one of the method's own parameters."""
@@ -145,8 +163,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
 
     def _record_input(self, samples: Samples, names: list[list[str] | None]) -> None:
         n_samples = len(samples)
-        if self.n_clusters > n_samples:
-            raise InputError(f"n_clusters={self.n_clusters} is more than the {n_samples} samples.")
+        self._check_n_clusters(n_samples)
         self.n_features_, self.feature_names_ = [view.shape[1] for view in samples.views], names
         self.n_missing_, self.notes_ = (~samples.present).sum(0).tolist(), []
         if n_samples in self.n_missing_:

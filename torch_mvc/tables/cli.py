@@ -13,6 +13,7 @@ from torch_mvc.tables.study import run_study
 METHODS = (
     *("kmeans_best_view", "kmeans", "kmeans_pca", "spectral_best_view", "spectral", "spectral_pca"),
     *("coreg", "cotrain", "rmkmc", "mlan", "swmc", "mcles", "dimcles", "subspace_fusion", "dwmvc"),
+    "auto",
 )
 
 

@@ -1,0 +1,60 @@
+"""How many clusters there are: the number at which the graphs agree on a clean split."""
+
+import math
+
+import torch
+
+from torch_mvc.methods.auto.consensus import determined, joined
+from torch_mvc.methods.auto.graphs import embeddings
+from torch_mvc.methods.auto.judge import Judge
+from torch_mvc.methods.auto.space import build_spaces
+from torch_mvc.ops.kmeans import kmeans
+from torch_mvc.ops.samples import Samples
+
+RANGES = [(2, 20), (15, 60), (45, 180)]  # the next is tried if the best number reaches into it
+MIN_MEAN_SIZE = 5
+FIRST_TRIES, N_STARTS = 20, 4
+
+
+def estimate_count(
+    samples: Samples, dtype: torch.dtype, generator: torch.Generator
+) -> dict[int, float]:
+    """The scores in the last range that was needed."""
+    most, best = max(len(samples) // MIN_MEAN_SIZE, 2), 2
+    for low, high in RANGES:
+        if best < low:
+            break
+        counts = range(low, min(high, most) + 1)
+        scorer = CountScorer(samples, low, counts[-1], dtype, generator)
+        step = math.ceil(len(counts) / FIRST_TRIES)
+        best = max(counts[::step], key=scorer)
+        best = max((count for count in counts if abs(count - best) < step), key=scorer)
+        if high >= most:
+            break
+    return dict(sorted(scorer.scores.items()))
+
+
+class CountScorer:
+    """Scores any number of clusters from `low` to `high`, on one set of graphs."""
+
+    def __init__(
+        self, samples: Samples, low: int, high: int, dtype: torch.dtype, generator: torch.Generator
+    ) -> None:
+        typical = round(math.sqrt(low * high))
+        spaces = build_spaces(samples, typical, dtype)
+        self.candidates = [each for space in spaces for each in embeddings(space, typical, high)]
+        self.judge, self.generator = Judge(spaces), generator
+        self.scores: dict[int, float] = {}
+
+    def __call__(self, count: int) -> float:
+        """The share of the embeddings' variance that lies between the clusters, which favours few,
+        times the root of the modularity, which favours more."""
+        if count not in self.scores:
+            candidates = determined(self.candidates, count)
+            candidates = [each for each in candidates if each.n_pieces] or candidates
+            points = joined(candidates, [1] * len(candidates))
+            labels, centres, _ = kmeans(points, count, N_STARTS, self.generator)
+            within, total = (points - centres[labels]).norm(), (points - points.mean(0)).norm()
+            between = float((1 - (within / total).square()).nan_to_num(0))
+            self.scores[count] = between * math.sqrt(self.judge.modularity(labels, count))
+        return self.scores[count]

@@ -1,0 +1,50 @@
+"""How good a partition is, without labels: how well it fits each view's own neighbours."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize, one_hot
+
+from torch_mvc.methods.auto.space import Space
+from torch_mvc.ops.information import phi
+from torch_mvc.ops.sparse import CompressedRows
+
+
+class Judge:
+    """Scores from the table p(t, t′): the clusters at the two ends of a link in one view.
+
+    Each view has its own table, so a partition that follows one view alone scores in one alone.
+    """
+
+    def __init__(self, spaces: list[Space]) -> None:
+        self.links = [
+            CompressedRows.from_slots(each.columns, each.link_weights())
+            for space in spaces
+            for each in space.neighbours
+        ]
+        shares = torch.cat([space.trust * space.samples.present.sum(0) for space in spaces])
+        self.weights = shares.double() / shares.sum()
+
+    def information(self, labels: Tensor, n_clusters: int) -> float:
+        """The weighted mean of I(T; T′), in nats: what a sample's cluster says of a neighbour's."""
+        tables = self._tables(labels, n_clusters)
+        each = phi(tables).sum((1, 2)) - (phi(tables.sum(1)) + phi(tables.sum(2))).sum(1)
+        return max(float(self.weights @ each), 0)
+
+    def modularity(self, labels: Tensor, n_clusters: int) -> float:
+        """The share of links within clusters, less that of chance. Too many clusters lower it."""
+        tables = self._tables(labels, n_clusters)
+        each = (tables.diagonal(dim1=1, dim2=2) - tables.sum(1) * tables.sum(2)).sum(1)
+        return max(float(self.weights @ each), 0)
+
+    def support(self, labels: Tensor, n_clusters: int) -> Tensor:
+        """The share of each sample's links, over the views it has, that stay in its cluster."""
+        members = one_hot(labels, n_clusters).to(self.links[0].values)
+        votes = torch.zeros_like(members)
+        for links, weight in zip(self.links, self.weights.tolist(), strict=True):
+            votes.add_(links @ members, alpha=weight)
+        return (normalize(votes, p=1) * members).sum(1)
+
+    def _tables(self, labels: Tensor, n_clusters: int) -> Tensor:
+        members = one_hot(labels, n_clusters).to(self.links[0].values)
+        tables = torch.stack([members.T @ (links @ members) for links in self.links]).double()
+        return tables / tables.sum((1, 2), keepdim=True).clamp_min(1)

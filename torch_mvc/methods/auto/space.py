@@ -1,0 +1,80 @@
+"""The prepared views as one space, in which a view counts as far as other views confirm it."""
+
+from dataclasses import dataclass
+from itertools import combinations
+
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import InputError
+from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, recipes
+from torch_mvc.ops.neighbours import Nearest, find_nearest
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.whitening import components
+
+MIN_NEAR, MAX_NEAR = 8, 30
+# In shared neighbours, as multiples of chance: the excess that earns full trust, and its noise.
+CONFIRMED, NOISE = 0.5, 0.1
+
+
+@dataclass(frozen=True)
+class Space:
+    suffix: str  # for the names of its candidates
+    recipes: list[Recipe]
+    samples: Samples  # each view has a total variance of its weight
+    neighbours: list[Nearest]  # within each view alone
+    trust: Tensor  # (views,)
+
+    @property
+    def weights(self) -> Tensor:
+        return self.trust / self.trust.sum()
+
+
+def near_count(n_samples: int, n_clusters: int) -> int:
+    """Half of an average cluster, within bounds."""
+    return min(max(n_samples // (2 * n_clusters), MIN_NEAR), MAX_NEAR, max(n_samples // 2, 1))
+
+
+def build_spaces(samples: Samples, n_clusters: int, dtype: torch.dtype) -> list[Space]:
+    """One space for each way of scaling, or one in all if no view has two."""
+    choices = [
+        [_prepare(recipe, *view, n_clusters, dtype) for recipe in recipes(*view)]
+        for view in samples.each_view()
+    ]
+    ways = {", relative": 0, ", standardised": -1} if max(map(len, choices)) > 1 else {"": 0}
+    spaces = []
+    for suffix, chosen in ways.items():
+        used, alone, neighbours = map(list, zip(*(each[chosen] for each in choices), strict=True))
+        present = torch.cat([each.present for each in alone], 1)
+        if present.any():
+            trust = view_trust(neighbours, present).to(dtype)
+            views = Samples([each.views[0] for each in alone], present)
+            weighted = views.map(torch.mul, (trust / trust.sum()).sqrt().tolist())
+            spaces.append(Space(suffix, used, weighted, neighbours, trust))
+    if not spaces:
+        raise InputError("Every view is constant or all zeros, so there is nothing to cluster.")
+    return spaces
+
+
+def view_trust(neighbours: list[Nearest], present: Tensor) -> Tensor:
+    """The same for every view, but lower for one whose neighbours no other shares beyond chance."""
+    excess = present.new_zeros(len(neighbours), dtype=torch.float32)
+    columns = [each.columns.sort().values for each in neighbours]
+    for u, v in combinations(range(len(columns)), 2):
+        both = present[:, u] & present[:, v]
+        first, second = both[columns[u]] & both[:, None], both[columns[v]] & both[:, None]
+        slots = torch.searchsorted(columns[v], columns[u]).clamp_max_(columns[v].shape[1] - 1)
+        shared = (first & (columns[v].gather(1, slots) == columns[u])).sum()
+        chance = (first.sum(1) * second.sum(1)).sum() / (both.sum() - 1).clamp_min(1)
+        excess[[u, v]] = excess[[u, v]].maximum((shared - chance) / chance.clamp_min(1))
+    return (excess.clamp_max(CONFIRMED) + NOISE).square() * present.any(0)
+
+
+def _prepare(
+    recipe: Recipe, view: Tensor, present: Tensor, n_clusters: int, dtype: torch.dtype
+) -> tuple[Recipe, Samples, Nearest]:
+    scaled, says = recipe(view, present)
+    alone = points = Samples([scaled.to(dtype)], says[:, None])
+    if view.shape[1] >= MIN_WIDE and recipe.scale:
+        points = components(alone, n_clusters).whitened
+    return recipe, alone, find_nearest(points, near_count(len(alone), n_clusters))

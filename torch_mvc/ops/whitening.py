@@ -1,0 +1,40 @@
+"""Centred principal components of several views together, and their whitening."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.linalg import eigh
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaling import unit_rows
+
+MIN_RANK, RANK_PER_CLUSTER = 40, 4
+MIN_FLOOR = 1e-3  # as a share of the first component's variance
+
+
+class Components(NamedTuple):
+    scores: Tensor  # (n, rank), in descending order of variance
+    whitened: Samples  # as one view of unit rows
+
+
+def components(samples: Samples, n_clusters: int) -> Components:
+    """The leading components, also with the first k or so brought to equal variance.
+
+    Strong directions, such as the lighting of a face, then no longer decide who is near. Weaker
+    ones than the k that clusters can span are mostly noise, and are not raised.
+    """
+    rank = min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(len(samples) // 2, n_clusters))
+    scores = Grams(samples.views).principal_components(rank + len(samples.views))
+    # Sparse views cannot be centred beforehand. This also takes out which views a sample has.
+    present = samples.present.double()
+    means = torch.linalg.pinv(present.T @ present, hermitian=True) @ (present.T @ scores.double())
+    scores -= (present @ means).to(scores)
+    variances, rotation = (part.flip(-1)[..., :rank] for part in eigh(scores.T @ scores))
+    scores, variances = scores @ rotation, variances.clamp_min(torch.finfo(scores.dtype).eps)
+
+    floor = variances[: n_clusters + 1][-1] + MIN_FLOOR * variances[0]
+    has_any = samples.present.any(1, keepdim=True)
+    whitened = unit_rows(scores * (variances + floor).rsqrt() * has_any, scores.dtype)
+    return Components(scores, Samples([whitened], has_any))
