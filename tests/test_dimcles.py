@@ -106,3 +106,11 @@ def test_cuda_agrees_with_the_cpu(cuda, load_benchmark):
     np.testing.assert_allclose(on_gpu.objective_, on_cpu.objective_, rtol=1e-4)
     assert evaluate(on_cpu.labels_, on_gpu.labels_)["nmi"] > 0.95
     assert on_gpu.affinity_.is_cuda
+
+
+def test_features_that_dwarf_the_rest_do_not_make_it_diverge():
+    views, rng = make_synthetic(400, 4, n_features=30).views, np.random.default_rng(0)
+    for view in views:
+        view[:, :2] = 1000 * rng.normal(size=(400, 2))
+    model = DiMCLES(4, random_state=0).fit(views)
+    assert np.diff(model.objective_).max() < 0 < model.objective_[-1]

@@ -18,13 +18,13 @@ POWER_STEPS = 5
 class Grams:
     """The Gram matrices of all views: stored for few samples, else applied as two products."""
 
-    def __init__(self, views: list[Tensor]) -> None:
+    def __init__(self, views: list[Tensor], may_store: bool = True) -> None:
         self.n_samples = len(views[0])
         self.n_features = sum(view.shape[1] for view in views)
         self.trace = float(sum(squared_lengths(view).double().sum() for view in views))
         self._like = views[0]
         self.stored: Tensor | None = None
-        if self.n_samples <= STORED_GRAM_SAMPLES:
+        if may_store and self.n_samples <= STORED_GRAM_SAMPLES:
             self.stored = torch.stack([gram_matrix(view) for view in views])
         else:
             self._views = [for_products(view) for view in views]
@@ -55,7 +55,7 @@ class Grams:
             image = generic_block((self.n_samples, width), self._like)
             for _ in range(POWER_STEPS + 1):
                 values, vectors, image = rayleigh_ritz(lambda block: (self @ block).sum(0), image)
-        noise = 8 * torch.finfo(values.dtype).eps * values[-1]
+        noise = 100 * torch.finfo(values.dtype).eps * values[-1]
         rank = min(rank, self.n_features, int((values > noise).sum()))
         scores = (vectors[:, -rank:] * values[-rank:].sqrt()).flip(1)
         # Eigensolvers choose signs freely; fix them so that all devices start alike.
@@ -89,6 +89,12 @@ class InnerProducts:
         part = values.new_zeros(self._width, block.stop - block.start)
         part[self._queries.columns[entries], rows - block.start] = values
         return (self._view @ part).T.contiguous()
+
+    def add_to_(self, total: Tensor, block: slice) -> None:
+        if self.view.is_sparse:
+            total += self[block]
+        else:
+            total.addmm_(self.queries[block], self.view.T)  # saves two passes over the block
 
 
 def gram_blocks(view: Tensor, queries: Tensor | None = None) -> Iterator[tuple[slice, Tensor]]:
