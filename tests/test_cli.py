@@ -118,6 +118,23 @@ def test_special_cases_of_dwmvc(method, options):
     assert run.objective == model.fit(make_synthetic(n_samples=100, n_features=20).views).objective_
 
 
+def test_auto_counts_the_clusters_of_a_file_without_labels(tmp_path, planted):
+    np.savez(tmp_path / "mine.npz", a=planted.views[0], b=planted.views[1])
+    data = "dataset=file", f"dataset.path={tmp_path / 'mine.npz'}"
+    results = run_experiment(compose("method=auto", *data, "save_model=true"))
+    results.save(tmp_path)
+    assert results.model.account_ in results.table()
+    assert "4 clusters" in results.table()
+    record = json.loads((tmp_path / "results.json").read_text())
+    assert (record["n_clusters"], record["account"]) == (4, results.model.account_.splitlines())
+    table = pd.read_csv(tmp_path / "labels.csv")
+    assert evaluate(planted.labels, table["label"])["acc"] > 0.95
+    np.testing.assert_allclose(table["confidence"], results.model.confidence_, atol=1e-4)
+
+    run_experiment(compose(f"model={tmp_path / 'model.npz'}", *data)).save(tmp_path)
+    assert pd.read_csv(tmp_path / "labels.csv").equals(table[["sample", "label"]])
+
+
 def test_results_are_strict_json(tmp_path):
     run_experiment(compose(*SMALL, "method=dwmvc")).save(tmp_path)
     record = json.loads((tmp_path / "results.json").read_text(), parse_constant=pytest.fail)

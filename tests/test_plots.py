@@ -6,7 +6,7 @@ import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
 from tests.helpers import ROOT, python, to_numpy
-from torch_mvc import DWMVC, InputError, SubspaceFusion, plots
+from torch_mvc import DWMVC, AutoMVC, InputError, SubspaceFusion, plots
 
 
 @pytest.fixture(autouse=True)
@@ -58,6 +58,15 @@ def test_members_shows_each_cluster_in_its_strip():
     figure = plots.members(np.ones((7, 5, 4)) * labels[:, None, None], labels, per_cluster=3)
     strips = [axes.images[0].get_array() for axes in figure.axes]
     assert [(strip.shape[1], *np.unique(strip)) for strip in strips] == [(4, 0), (4, 1), (12, 2)]
+
+
+def test_cluster_counts(planted):
+    model = AutoMVC(range(2, 7), methods=[]).fit(planted.views)
+    curve, mark = plots.cluster_counts(model).axes[0].lines
+    np.testing.assert_array_equal(curve.get_data(), [range(2, 7), model.cluster_count_scores_])
+    assert mark.get_xdata()[0] == 4
+    with pytest.raises(InputError, match="was given"):
+        plots.cluster_counts(model.set_params(n_clusters=4).fit(planted.views))
 
 
 def test_sensitivity():

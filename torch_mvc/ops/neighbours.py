@@ -80,7 +80,7 @@ def _closeness(
     def block(rows: slice) -> Tensor:
         closeness = left[rows] @ right
         for view in products:
-            closeness += view[rows]
+            view.add_to_(closeness, rows)
         if not complete:
             lowest = torch.finfo(closeness.dtype).min
             shared = own_present[rows] @ shares.T

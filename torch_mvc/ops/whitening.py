@@ -11,6 +11,7 @@ from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_rows
 
 MIN_RANK, RANK_PER_CLUSTER = 40, 4
+EXACT_RANKS = 12  # with more samples than this many times the rank, iterating is faster
 MIN_FLOOR = 1e-3  # as a share of the first component's variance
 
 
@@ -26,7 +27,8 @@ def components(samples: Samples, n_clusters: int) -> Components:
     ones than the k that clusters can span are mostly noise, and are not raised.
     """
     rank = min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(len(samples) // 2, n_clusters))
-    scores = Grams(samples.views).principal_components(rank + len(samples.views))
+    grams = Grams(samples.views, may_store=len(samples) < EXACT_RANKS * rank)
+    scores = grams.principal_components(rank + len(samples.views))
     # Sparse views cannot be centred beforehand. This also takes out which views a sample has.
     present = samples.present.double()
     means = torch.linalg.pinv(present.T @ present, hermitian=True) @ (present.T @ scores.double())

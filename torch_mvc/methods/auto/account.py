@@ -20,7 +20,7 @@ def describe_views(spaces: list[Space], weights: list[float]) -> str:
 def describe_candidates(
     names: list[str], scores: list[float], weights: list[float], result: float
 ) -> str:
-    lines = ["Candidates. The score is what a sample's cluster says of its neighbours', in nats."]
+    lines = ["Candidates. The score is how well a partition fits each view's own neighbours."]
     rows = sorted(zip(names, scores, weights, strict=True), key=lambda row: -row[1])
     for name, score, weight in [*rows, ("their consensus", result, 1)]:
         lines.append(f"  {name:<30}{score:6.3f}{weight:6.0%}")

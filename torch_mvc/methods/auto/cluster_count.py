@@ -11,7 +11,8 @@ from torch_mvc.methods.auto.space import build_spaces
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
 
-RANGES = [(2, 20), (15, 60), (45, 180)]  # the next is tried if the best number reaches into it
+RANGES = [(2, 20), (15, 60), (45, 180)]  # the next is tried if a number in it scores well already
+CLOSE = 0.98  # to the best score
 MIN_MEAN_SIZE = 5
 FIRST_TRIES, N_STARTS = 20, 4
 
@@ -19,19 +20,21 @@ FIRST_TRIES, N_STARTS = 20, 4
 def estimate_count(
     samples: Samples, dtype: torch.dtype, generator: torch.Generator
 ) -> dict[int, float]:
-    """The scores in the last range that was needed."""
-    most, best = max(len(samples) // MIN_MEAN_SIZE, 2), 2
+    """The scores of the numbers that were tried."""
+    most, scores = max(len(samples) // MIN_MEAN_SIZE, 2), dict[int, float]()
     for low, high in RANGES:
-        if best < low:
+        close = [count for count in scores if scores[count] >= CLOSE * max(scores.values())]
+        if scores and (max(close) < low or max(scores) >= most):
             break
         counts = range(low, min(high, most) + 1)
         scorer = CountScorer(samples, low, counts[-1], dtype, generator)
         step = math.ceil(len(counts) / FIRST_TRIES)
         best = max(counts[::step], key=scorer)
-        best = max((count for count in counts if abs(count - best) < step), key=scorer)
-        if high >= most:
-            break
-    return dict(sorted(scorer.scores.items()))
+        for count in counts:
+            if abs(count - best) < step:
+                scorer(count)
+        scores |= scorer.scores
+    return dict(sorted(scores.items()))
 
 
 class CountScorer:

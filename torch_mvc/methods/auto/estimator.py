@@ -57,7 +57,7 @@ class AutoMVC(MultiViewClusterer):
     cluster_counts_, cluster_count_scores_ : the numbers that were tried, and their scores.
         Both are empty if one number was given.
     candidates_, candidate_scores_, candidate_weights_ : the names of the candidates, their scores
-        in nats, and their shares in the consensus.
+        from 0 to 1, and their shares in the consensus.
     view_weights_ : NumPy array of each view's weight.
     embedding_ : (n, columns), the weighted candidates side by side.
     objective_ : the score of the consensus, as its only entry.
@@ -126,11 +126,11 @@ class AutoMVC(MultiViewClusterer):
 
         self.candidates_ = [each.name for each in candidates]
         partitions = (kmeans(each.vectors, k, CANDIDATE_STARTS, generator) for each in candidates)
-        self.candidate_scores_ = [judge.information(each.labels, k) for each in partitions]
+        self.candidate_scores_ = [judge.score(each.labels, k) for each in partitions]
         self.candidate_weights_ = candidate_weights(self.candidate_scores_)
         self.embedding_ = joined(candidates, self.candidate_weights_)
         result = kmeans(self.embedding_, k, FINAL_STARTS, generator, self.max_iter)
-        self.objective_, self.converged_ = [judge.information(result.labels, k)], result.converged
+        self.objective_, self.converged_ = [judge.score(result.labels, k)], result.converged
 
         sure = margins(self.embedding_, result) * judge.support(result.labels, k)
         self.confidence_ = sure.sqrt().numpy(force=True)
@@ -197,7 +197,7 @@ class AutoMVC(MultiViewClusterer):
         self._recipes, self._weights = space.recipes, space.weights
         self._views, self._present = space.samples.views, space.samples.present
         self._members = one_hot(labels, k).to(space.weights)
-        self._slopes, self._means = regression(space.samples, self._members)
+        self._slopes, self._means = regression(space, self._members)
 
     def _predict(self, samples: Samples) -> Tensor:
         """The neighbours follow curved borders, and the regression averages out their noise."""
@@ -206,4 +206,6 @@ class AutoMVC(MultiViewClusterer):
         queries = scale_like(fitted, recipes, self._weights, samples)
         votes = neighbour_votes(queries, fitted, self._weights, self._members)
         votes += linear_votes(queries, self._slopes, self._means) + self._members.mean(0)
-        return votes.argmax(1)
+        # A sample of which no view says anything goes with the fitted ones like it, if any.
+        blank = ~fitted.present.any(1, keepdim=True), ~queries.present.any(1, keepdim=True)
+        return (votes + blank[1] * (blank[0] * self._members).sum(0)).argmax(1)

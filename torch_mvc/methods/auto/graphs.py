@@ -10,7 +10,6 @@ from torch_mvc.methods.auto.space import Space, near_count
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.neighbours import Nearest, find_nearest
 from torch_mvc.ops.spectral import laplacian_eigenvectors
-from torch_mvc.ops.whitening import components
 
 MAX_WIDE = 128
 MAX_SMALL_SAMPLES = 20_000
@@ -41,7 +40,7 @@ def embeddings(space: Space, n_clusters: int, count: int) -> Iterator[Embedding]
     yield _spectral(f"near graph{space.suffix}", nearest.first(near), count)
     if many > near:
         yield _spectral(f"wide graph{space.suffix}", nearest, count)
-    scores, whitened = components(space.samples, n_clusters)
+    scores, whitened = space.components
     yield _spectral(f"whitened graph{space.suffix}", find_nearest(whitened, near), count)
     yield Embedding(f"components{space.suffix}", scores[:, :count])
 

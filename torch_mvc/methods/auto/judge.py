@@ -1,5 +1,7 @@
 """How good a partition is, without labels: how well it fits each view's own neighbours."""
 
+import math
+
 import torch
 from torch import Tensor
 from torch.nn.functional import normalize, one_hot
@@ -24,11 +26,17 @@ class Judge:
         shares = torch.cat([space.trust * space.samples.present.sum(0) for space in spaces])
         self.weights = shares.double() / shares.sum()
 
-    def information(self, labels: Tensor, n_clusters: int) -> float:
-        """The weighted mean of I(T; T′), in nats: what a sample's cluster says of a neighbour's."""
+    def score(self, labels: Tensor, n_clusters: int) -> float:
+        """The mean I(T; T′), what a sample's cluster says of a neighbour's, over √(H(T) log k).
+
+        It is 1 for clusters of equal size that no link leaves. I alone would rather split a large
+        cluster than find a small one, and I/H(T) would rather split off a few outliers.
+        """
         tables = self._tables(labels, n_clusters)
         each = phi(tables).sum((1, 2)) - (phi(tables.sum(1)) + phi(tables.sum(2))).sum(1)
-        return max(float(self.weights @ each), 0)
+        entropy = float(-phi(labels.bincount().double() / len(labels)).sum())
+        information = max(float(self.weights @ each), 0)
+        return information / math.sqrt(entropy * math.log(n_clusters)) if entropy > 0 else 0
 
     def modularity(self, labels: Tensor, n_clusters: int) -> float:
         """The share of links within clusters, less that of chance. Too many clusters lower it."""

@@ -6,11 +6,11 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.auto.preparation import Recipe
-from torch_mvc.methods.auto.space import near_count
+from torch_mvc.methods.auto.space import Space, near_count
 from torch_mvc.ops.neighbours import find_nearest
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import CompressedRows, for_products, in_layout_of
-from torch_mvc.ops.whitening import MIN_FLOOR, components
+from torch_mvc.ops.whitening import MIN_FLOOR
 
 SAME = 1e-5  # a squared distance that rounding cannot tell from 0
 
@@ -25,12 +25,12 @@ def scale_like(
     return samples.map(in_layout_of, fitted.views).map(torch.mul, weights.sqrt().tolist())
 
 
-def regression(fitted: Samples, members: Tensor) -> tuple[list[Tensor], Tensor]:
+def regression(space: Space, members: Tensor) -> tuple[list[Tensor], Tensor]:
     """Ridge regression of the (n, k) memberships on the principal components.
 
     Returns (features, k) slopes for each view, and the (views, k) mean of each view's part.
     """
-    scores = components(fitted, members.shape[1]).scores
+    fitted, scores = space.samples, space.components.scores
     variances = scores.square().sum(0)[:, None]
     ridge = (MIN_FLOOR * variances[0]).clamp_min(torch.finfo(scores.dtype).eps)
     coefficients = scores @ (scores.T @ members / (variances + ridge).square())

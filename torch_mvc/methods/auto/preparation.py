@@ -20,8 +20,9 @@ from torch_mvc.ops.sparse import coo_matrix, count_entries
 
 MAX_SPARSE_SHARE = 0.2  # of non-zeros, in a view that is taken for words or links
 MIN_WIDE = 16  # with fewer features, a row's length is part of what it says
-MIN_EFFECTIVE = 2
-SUM_TOLERANCE = 0.01  # rows whose sums agree this well are proportions
+MIN_EFFECTIVE = 2  # features that share the variance, for their relative sizes to mean anything
+TAIL, QUANTILE_ROWS = 0.02, 2000  # the fences stand one inner range outside these quantiles
+SUM_TOLERANCE = 0.01  # the variance of proportions' sums, as a share of their own
 
 
 class Recipe(NamedTuple):
@@ -30,6 +31,7 @@ class Recipe(NamedTuple):
     description: str
     sparse: bool = False  # zeros stay zeros, and a row of them says nothing
     root: bool = False  # so that a few large counts do not decide every distance
+    fences: Tensor | None = None  # (2, features). A stray 9999 would squeeze all else into a point.
     centre: Tensor | None = None
     columns: Tensor | None = None  # a factor for each
     unit: bool = False
@@ -40,6 +42,7 @@ class Recipe(NamedTuple):
         """The scaled view, and the samples of which it says something."""
         view = view if self.sparse else view.to_dense()
         view = _signed_root(view) if self.root else view
+        view = view if self.fences is None else view.clamp(*self.fences.to(view))
         view = view if self.centre is None else view - self.centre
         view = view if self.columns is None else scale_columns(view, self.columns)
         view = unit_rows(view, view.dtype) if self.unit else view
@@ -59,21 +62,24 @@ def recipes(view: Tensor, present: Tensor) -> list[Recipe]:
         return [_to_unit_variance(text, view, present)]
 
     rows = view.to_dense()[present]
-    sums = rows.sum(1, dtype=torch.float64)
-    proportions = view.shape[1] > 1 and sums.std(correction=0) < SUM_TOLERANCE * sums.mean()
-    if rows.min() >= 0 and (wide or proportions):
+    if rows.min() >= 0 and (wide or _are_proportions(rows.double())):
         choices = [
             Recipe("root, unit length", root=True, unit=True),
             Recipe("root, z-scores", False, True, *_z_scores(rows.sqrt())),
         ]
     else:
-        centre, columns = _z_scores(rows)
-        choices = [Recipe("z-scores", centre=centre, columns=columns)]
+        choices = [Recipe("z-scores", False, False, *_z_scores(rows))]
         if wide:
-            choices.insert(0, Recipe("centred, unit length", centre=centre, unit=True))
+            choices.insert(
+                0, choices[0]._replace(description="centred, unit length", columns=None, unit=True)
+            )
     if wide and _effective_features(choices[-1]) < MIN_EFFECTIVE:
         del choices[0]  # a few features dwarf the rest, so their units differ
     return [_to_unit_variance(recipe, view, present) for recipe in choices]
+
+
+def _are_proportions(rows: Tensor) -> bool:
+    return bool(rows.sum(1).var(correction=0) < SUM_TOLERANCE * rows.var(0, correction=0).sum())
 
 
 def _effective_features(z_scores: Recipe) -> float:
@@ -90,14 +96,20 @@ def _signed_root(view: Tensor) -> Tensor:
     return view.abs().sqrt_().copysign_(view)
 
 
-def _z_scores(rows: Tensor) -> tuple[Tensor, Tensor]:
-    """Each column's mean, and its reciprocal standard deviation or 0 if it is constant."""
+def _z_scores(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Each column's fences, mean, and reciprocal standard deviation, or 0 if it is constant."""
+    some = rows[:: 1 + len(rows) // QUANTILE_ROWS]
+    count = 1 + int(TAIL * len(some))
+    low, high = (some.topk(count, 0, largest).values[-1] for largest in (False, True))
+    reach = (high - low).where(high > low, torch.inf)
+    fences = torch.stack([low - reach, high + reach])
+    rows = rows.clamp(*fences)
     low, high = rows.aminmax(dim=0)
     span = (high - low).where(high > low, 1)  # dividing by it keeps the squares in range
     shares = (rows - low) / span
     mean = shares.mean(0)
     deviation = shares.sub_(mean).square_().mean(0).sqrt()
-    return low + span * mean, (1 / (span * deviation)).where(high > low, 0)
+    return fences, low + span * mean, (1 / (span * deviation)).where(high > low, 0)
 
 
 def _to_unit_variance(recipe: Recipe, view: Tensor, present: Tensor) -> Recipe:

@@ -10,7 +10,7 @@ from torch_mvc.errors import InputError
 from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, recipes
 from torch_mvc.ops.neighbours import Nearest, find_nearest
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.whitening import components
+from torch_mvc.ops.whitening import Components, components
 
 MIN_NEAR, MAX_NEAR = 8, 30
 # In shared neighbours, as multiples of chance: the excess that earns full trust, and its noise.
@@ -22,6 +22,7 @@ class Space:
     suffix: str  # for the names of its candidates
     recipes: list[Recipe]
     samples: Samples  # each view has a total variance of its weight
+    components: Components
     neighbours: list[Nearest]  # within each view alone
     trust: Tensor  # (views,)
 
@@ -50,7 +51,8 @@ def build_spaces(samples: Samples, n_clusters: int, dtype: torch.dtype) -> list[
             trust = view_trust(neighbours, present).to(dtype)
             views = Samples([each.views[0] for each in alone], present)
             weighted = views.map(torch.mul, (trust / trust.sum()).sqrt().tolist())
-            spaces.append(Space(suffix, used, weighted, neighbours, trust))
+            joint = components(weighted, n_clusters)
+            spaces.append(Space(suffix, used, weighted, joint, neighbours, trust))
     if not spaces:
         raise InputError("Every view is constant or all zeros, so there is nothing to cluster.")
     return spaces
