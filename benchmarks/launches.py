@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from benchmarks.common import main
-from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
+from torch_mvc import DWMVC, AutoMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import load_dataset
 from torch_mvc.ops import blocks, graph, simplex_qp, sparse
 
@@ -45,7 +45,8 @@ def launches(device):
         setting["cpu"] = setting["cuda"]
     sparse.SPARSE_SHARE = 0
     fits = [(DiMCLES, "orl"), (DWMVC, "reuters"), (DWMVC, "event8")]
-    for method, name in [*fits, (SubspaceFusion, "orl"), (SubspaceFusion, "handwritten")]:
+    fits += [(SubspaceFusion, "orl"), (SubspaceFusion, "handwritten")]
+    for method, name in [*fits, (AutoMVC, "orl"), (AutoMVC, "reuters")]:
         data = load_dataset(name)
         model = method(data.n_classes, device=device, random_state=0, verbose=False)
         counts = Counts()

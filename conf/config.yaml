@@ -5,13 +5,16 @@ defaults:
   - preset: default
   - optional preset@_global_: ${preset}/${method}_${dataset}
 
-n_clusters: null  # null: the dataset's number of classes. With method=auto also auto, or a list
+# null: the dataset's number of classes. method=auto also takes a list, or auto, as it does for null
+# where there are no labels.
+n_clusters: null
 device: auto  # auto, cpu, cuda or cuda:N
 dtype: float32
 runs: 1  # fits, with the seeds seed, seed + 1, ...
 seed: 0
 verbose: true  # progress bars, on a terminal only
-plots: []  # all, or of convergence, affinity, embedding, view_weights, members, cluster_counts
+# all, or some of convergence, affinity, embedding, view_weights, members, cluster_counts
+plots: []
 save_model: false  # also write the first run's model, as model.npz
 model: null  # the path of a saved model, to label the dataset with instead of fitting
 tuned_on_labels: false  # a record, set by the presets that were tuned

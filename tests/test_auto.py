@@ -48,10 +48,11 @@ def test_nearest_agree_with_all_distances(device, seed, n, count):
     rng, count = np.random.default_rng(seed), min(count, n - 1)
     samples, weights = with_gaps(rng, n, [4, 2, 3], device), rng.dirichlet([2, 2, 2])
     present = samples.present.cpu().numpy()
-    shares = weights * (present[:, None] & present) * ~np.eye(n, dtype=bool)[..., None]
+    shared = present[:, None] & present & ~np.eye(n, dtype=bool)[..., None]
     squares = np.stack([cdist(*[to_numpy(view)] * 2, "sqeuclidean") for view in samples.views], 2)
-    expected = np.full((n, n), np.inf)
-    np.divide((shares * squares).sum(2), shares.sum(2), expected, where=shares.any(2))
+    own = (weights * present)[:, None]
+    means = (own * np.where(shared, squares, 2)).sum(2) / own.sum(2)
+    expected = np.where(shared.any(2), means, np.inf)
 
     scaled = samples.map(torch.mul, np.sqrt(weights).tolist())
     nearest = find_nearest(scaled, count, weights=torch.tensor(weights, device=device))
@@ -59,7 +60,7 @@ def test_nearest_agree_with_all_distances(device, seed, n, count):
     linked = np.take_along_axis(expected, nearest.columns.cpu().numpy(), 1)
     np.testing.assert_allclose(linked, np.sort(expected)[:, :count])
     links = to_numpy(nearest.link_weights())
-    np.testing.assert_allclose(links.sum(1), shares.any((1, 2)))
+    np.testing.assert_allclose(links.sum(1), shared.any((1, 2)))
     assert not links[np.isinf(linked)].any()
     assert (np.diff(links) <= 0).all()
 
@@ -83,6 +84,14 @@ KINDS = {
     "histograms": (lambda rng: rng.poisson(3, (60, 20)), ["root, unit length", "root, z-scores"]),
     "topics": (lambda rng: rng.dirichlet([1] * 5, 60), ["root, unit length", "root, z-scores"]),
     "embeddings": (lambda rng: rng.normal(size=(60, 20)), ["centred, unit length", "z-scores"]),
+    "levels": (
+        lambda rng: rng.normal(size=(60, 20)) + rng.normal(0, 9, (60, 1)),
+        ["centred", "z-scores"],
+    ),
+    "dummies": (
+        lambda rng: np.c_[rng.random((60, 3)), np.eye(30)[rng.integers(30, size=60)]],
+        ["z-scores"],
+    ),
     "readings": (lambda rng: 1013 + rng.normal(size=(60, 4)), ["z-scores"]),
     "mixed units": (lambda rng: rng.normal(size=(60, 20)) * [1e4, *[1] * 19], ["z-scores"]),
 }
@@ -148,6 +157,73 @@ def test_units_and_a_stray_value_do_no_harm():
     assert accuracy(labels, fit([(points * [1e-4, 1e4]).astype(np.float32)], 3)) > 0.99
 
 
+class Table:
+    """Draws views of three classes, and categories that have nothing to do with them."""
+
+    def __init__(self, n=400):
+        self.rng = np.random.default_rng(0)
+        self.labels = self.rng.integers(3, size=n)
+
+    def blobs(self, width):
+        centres = 3 * self.rng.normal(size=(3, width))
+        return self.rng.normal(centres[self.labels])
+
+    def levels(self, width):
+        return self.rng.normal(np.array([1, 10, 30])[self.labels, None].repeat(width, 1))
+
+    def category(self, count):
+        return np.eye(count)[self.rng.integers(count, size=len(self.labels))]
+
+    def lacking(self, view, share):
+        return np.where(np.arange(len(view))[:, None] < share * len(view), np.nan, view)
+
+
+AWKWARD = {
+    "a view that most lack": lambda t: [t.blobs(8), t.lacking(t.blobs(30), 0.7)],
+    "some have only a category": lambda t: [
+        *(t.lacking(t.blobs(10), 0.01) for _ in range(2)),
+        t.category(2),
+    ],
+    "dummy columns": lambda t: [np.c_[t.blobs(6), t.category(2), t.category(40)]],
+    "empty columns": lambda t: [np.c_[t.levels(3), np.zeros((400, 17))]],
+    "one direction": lambda t: [t.levels(30)],
+    "one direction among noise": lambda t: [np.c_[t.levels(5), t.rng.normal(size=(400, 25))]],
+    "a stray new value": lambda t: [np.c_[t.blobs(8), np.r_[1, np.zeros(319), np.full(80, 9999)]]],
+}
+
+
+@pytest.mark.parametrize("case", AWKWARD)
+def test_awkward_tables_are_fitted_and_predicted(case, device):
+    table = Table()
+    views = AWKWARD[case](table)
+    model = fit([view[:320] for view in views], 3, device=device)
+    labels = np.r_[model.labels_, model.predict([view[320:] for view in views])]
+    assert evaluate(table.labels, labels)["acc"] > 0.97
+
+
+def test_ties_do_not_make_unrelated_categories_confirm_each_other(device):
+    table = Table(1000)
+    views = [table.blobs(10), table.blobs(10), table.category(2), table.category(4)]
+    model = fit(views, 3, device=device, methods=[])
+    assert model.view_weights_[2:].sum() < 0.1
+    assert accuracy(table.labels, model) > 0.97
+
+
+def test_data_that_cannot_be_trusted_is_named(planted):
+    def notes(views, k=4):
+        return " ".join(fit(views, k, methods=[]).notes_)
+
+    assert notes(planted.views) == notes(planted.views[:1]) == ""
+    shuffled = np.random.default_rng(0).permutation(planted.views[1])
+    assert "rows in different orders" in notes([planted.views[0], shuffled])
+    assert "Only 4 samples differ" in notes([np.eye(4)[planted.labels]], 5)
+
+
+@pytest.mark.parametrize("n_samples", [2, 3, 9])
+def test_a_handful_of_samples_gets_two_clusters(n_samples):
+    assert fit([np.random.default_rng(0).random((n_samples, 3))], "auto").n_clusters_ == 2
+
+
 def test_documents_without_words_have_no_say_and_no_confidence():
     rng, labels = np.random.default_rng(0), np.arange(200) % 4
     rates = 0.02 + 0.4 * (np.arange(100) % 4 == labels[:, None])
@@ -156,6 +232,7 @@ def test_documents_without_words_have_no_say_and_no_confidence():
     assert evaluate(labels[9:], model.labels_[9:])["acc"] > 0.97
     assert not model.confidence_[:9].any()
     assert model.confidence_[9:].min() > 0
+    assert "9 samples have only zeros" in model.account_
 
 
 def test_wrong_samples_have_low_confidence(device):
@@ -226,7 +303,7 @@ def test_max_iter_bounds_the_last_k_means():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"n_clusters": "many"}, "n_clusters, if it is not 'auto'.* not 'many'"),
+        ({"n_clusters": "many"}, "n_clusters.*list.*'auto'.* not 'many'"),
         ({"n_clusters": []}, r"n_clusters.* not \[\]"),
         ({"n_clusters": [1, 2]}, "n_clusters.* at least 2, not 1"),
         ({"n_clusters": [2, 121]}, "n_clusters=121 is more than the 120 samples"),

@@ -12,7 +12,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from tests.helpers import ROOT, python
-from torch_mvc import DWMVC, DiMCLES, InputError
+from torch_mvc import DWMVC, AutoMVC, DiMCLES, InputError
 from torch_mvc.datasets import dataset_names, load_dataset, load_views, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.experiment import CONF, run_experiment
@@ -133,6 +133,15 @@ def test_auto_counts_the_clusters_of_a_file_without_labels(tmp_path, planted):
 
     run_experiment(compose(f"model={tmp_path / 'model.npz'}", *data)).save(tmp_path)
     assert pd.read_csv(tmp_path / "labels.csv").equals(table[["sample", "label"]])
+
+
+def test_runs_that_estimate_different_numbers_all_report_theirs(tmp_path, monkeypatch):
+    monkeypatch.setattr(AutoMVC, "_given_counts", lambda model: [3 + model.random_state])
+    results = run_experiment(compose(*SMALL, "method=auto", "method.methods=[]", "runs=2"))
+    results.save(tmp_path)
+    record = json.loads((tmp_path / "results.json").read_text())
+    assert [run["n_clusters"] for run in record["runs"]] == [3, 4]
+    assert "3 or 4 clusters" in results.table()
 
 
 def test_results_are_strict_json(tmp_path):

@@ -57,8 +57,7 @@ def run_experiment(config: dict[str, Any]) -> Results:
         seconds = time.perf_counter() - start
         if not runs:
             first = copy.copy(model)
-        scores = {} if data.labels is None else evaluate(data.labels, labels)
-        runs.append(Run(seed, labels, scores, seconds, model.objective_, model.converged_))
+        runs.append(_run(model, data, labels, seconds))
     return Results(first, data, device, config, runs)
 
 
@@ -72,11 +71,15 @@ def _predict(config: dict[str, Any]) -> Results:
     print(data.summary(), flush=True)
     start = time.perf_counter()
     labels = model.predict(data.named_views())
-    seconds = time.perf_counter() - start
-    scores = {} if data.labels is None else evaluate(data.labels, labels)
-    run = Run(model.random_state, labels, scores, seconds, model.objective_, model.converged_)
+    run = _run(model, data, labels, time.perf_counter() - start)
     # The config's method took no part, so the record leaves it out.
     return Results(model, data, device, config | {"method": None}, [run])
+
+
+def _run(model: Any, data: Dataset, labels: Any, seconds: float) -> Run:
+    scores = {} if data.labels is None else evaluate(data.labels, labels)
+    fit = model.objective_, model.converged_, model.n_clusters_
+    return Run(model.random_state, labels, scores, seconds, *fit)
 
 
 def load_data(config: dict[str, Any]) -> Dataset:

@@ -32,6 +32,7 @@ class Run:
     seconds: float
     objective: list[float]
     converged: bool
+    n_clusters: int
 
 
 @dataclass(frozen=True)
@@ -63,9 +64,10 @@ class Results:
         work = f"{len(self.runs)} run{'s' * several}, {seconds:.2f} s per fit"
         if self.config["model"] is not None:
             work = f"saved in {self.config['model']}, {seconds:.2f} s to predict"
+        counts = " or ".join(map(str, sorted({run.n_clusters for run in self.runs})))
         lines = [
             f"{type(self.model).__name__} on {self._device_name()}: "
-            f"{self.model.n_clusters_} clusters, {parameters}{work}"
+            f"{counts} clusters, {parameters}{work}"
         ]
         for name, score in self.metrics().items():
             spread = f" ± {100 * score['std']:.2f}" * several

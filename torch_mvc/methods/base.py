@@ -1,7 +1,6 @@
 """The contract that every estimator keeps."""
 
 import copy
-import math
 import os
 import sys
 import warnings
@@ -125,12 +124,12 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         """Label new samples, with the cluster numbers that `_fit` returned."""
         raise InputError(f"{type(self).__name__} cannot label new samples.")
 
-    def _check_n_clusters(self, n_samples: float = math.inf) -> None:
+    def _check_n_clusters(self) -> int:
+        """Raise InputError for a bad `n_clusters`, and return how many samples it takes."""
         if str(self.n_clusters) == "auto":
             raise InputError("Only AutoMVC (method=auto) takes n_clusters='auto'. Give a number.")
         check_integer("n_clusters", self.n_clusters)
-        if self.n_clusters > n_samples:
-            raise InputError(f"n_clusters={self.n_clusters} is more than the {n_samples} samples.")
+        return self.n_clusters
 
     def _count_clusters(self) -> int:
         """How many clusters `_fit` made."""
@@ -163,7 +162,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
 
     def _record_input(self, samples: Samples, names: list[list[str] | None]) -> None:
         n_samples = len(samples)
-        self._check_n_clusters(n_samples)
+        if (most := self._check_n_clusters()) > n_samples:
+            raise InputError(f"n_clusters={most} is more than the {n_samples} samples.")
         self.n_features_, self.feature_names_ = [view.shape[1] for view in samples.views], names
         self.n_missing_, self.notes_ = (~samples.present).sum(0).tolist(), []
         if n_samples in self.n_missing_:

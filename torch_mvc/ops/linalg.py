@@ -37,8 +37,11 @@ def generic_block(shape: tuple[int, int], like: Tensor) -> Tensor:
 
 def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
     """Ascending eigenvalues and eigenvectors of a symmetric matrix."""
-    # In float32, cuSOLVER can fail to converge on a matrix of low rank.
-    values, vectors = torch.linalg.eigh(matrix.double() if matrix.is_cuda else matrix)
+    # In float32, a matrix of low rank can fail to converge, which on CUDA spoils later calls too.
+    try:
+        values, vectors = torch.linalg.eigh(matrix.double() if matrix.is_cuda else matrix)
+    except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+        values, vectors = torch.linalg.eigh(matrix.double())
     return values.to(matrix.dtype), vectors.to(matrix.dtype)
 
 

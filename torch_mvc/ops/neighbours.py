@@ -51,7 +51,9 @@ def find_nearest(
 ) -> Nearest:
     """`nearest_neighbours` with their distances.
 
-    weights: (views,), for a weighted mean. Each view comes scaled by the root of its weight.
+    weights: (views,), for a weighted mean over the query's views. Each view comes with a variance
+        of its weight. Where a sample lacks one, it counts as a stranger would on average, at 2.
+        Otherwise one that has only a coarse view would be everyone's nearest.
     """
     n_queries, like = len(queries or samples), samples.views[0]
     width, done = min(count + 1, len(samples)), 0
@@ -84,7 +86,11 @@ def _closeness(
         if not complete:
             lowest = torch.finfo(closeness.dtype).min
             shared = own_present[rows] @ shares.T
-            closeness.div_(shared).masked_fill_(shared == 0, lowest)
+            if weights is None:
+                closeness.div_(shared)
+            else:
+                closeness.add_(shared).div_(own_present[rows] @ weights[:, None]).sub_(1)
+            closeness.masked_fill_(shared == 0, lowest)
         if among_themselves:
             closeness.diagonal(rows.start).fill_(-torch.inf)
         return closeness

@@ -82,13 +82,16 @@ def total_variance(view: Tensor) -> Tensor:
     return variance(view, squared_lengths(view).count_nonzero().clamp_min(1))
 
 
+def column_counts(view: Tensor) -> Tensor:
+    """The non-zeros in each column of a dense or COO matrix, in its dtype."""
+    if view.is_sparse:
+        return group_sums(view.indices()[1], view.values().sign().abs(), view.shape[1])
+    return view.count_nonzero(0).to(view.dtype)
+
+
 def inverse_document_frequency(view: Tensor, n_present: Tensor) -> Tensor:
     """1 + log((1 + n) / (1 + non-zeros)) for each column. A column without zeros gets 1."""
-    if view.is_sparse:
-        counts = group_sums(view.indices()[1], view.values().sign().abs(), view.shape[1])
-    else:
-        counts = view.count_nonzero(0).to(view.dtype)
-    return ((1 + n_present) / (1 + counts)).log() + 1
+    return ((1 + n_present) / (1 + column_counts(view))).log() + 1
 
 
 def scale_columns(view: Tensor, weights: Tensor) -> Tensor:

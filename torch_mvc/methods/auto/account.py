@@ -1,6 +1,26 @@
 """What a fit chose and why, in words."""
 
+import torch
+
 from torch_mvc.methods.auto.space import Space
+from torch_mvc.ops.linalg import generic_block
+from torch_mvc.ops.sparse import for_products
+
+
+def cautions(spaces: list[Space], n_clusters: int) -> list[str]:
+    """What in the data should make a user doubt the clusters."""
+    samples, notes = spaces[-1].samples, []
+    if blank := int((~samples.present.any(1)).sum()):
+        notes.append(f"{blank} samples have only zeros or constants, and a confidence of 0.")
+    if samples.present.any(0).sum() > 1 and not any(space.is_confirmed for space in spaces):
+        notes.append(
+            "No two views share many more neighbours than chance. They may group the samples in "
+            "different ways, or have their rows in different orders."
+        )
+    marks = [for_products(v) @ generic_block((v.shape[1], 1), v) for v in samples.views]
+    if (distinct := len(torch.stack(marks).sum(0).unique())) < n_clusters:
+        notes.append(f"Only {distinct} samples differ, so equal ones are split among clusters.")
+    return notes
 
 
 def describe_counts(counts: list[int], scores: list[float]) -> str:

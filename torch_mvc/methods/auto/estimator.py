@@ -1,6 +1,5 @@
 """The estimator: prepare the views, make the candidates, score them and join them."""
 
-import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -90,13 +89,13 @@ class AutoMVC(MultiViewClusterer):
         given = np.asarray(self.n_clusters, dtype=object).ravel().tolist()
         if given == ["auto"]:
             return []
+        least = 2 if len(given) > 1 else 1  # one cluster has no score to compare
         for count in given or [self.n_clusters]:
-            check_integer("n_clusters, if it is not 'auto',", count, min(len(given), 2) or 1)
+            check_integer("n_clusters, or each in its list, if not 'auto',", count, least)
         return sorted(set(map(int, given)))
 
-    def _check_n_clusters(self, n_samples: float = math.inf) -> None:
-        if (most := max(self._given_counts(), default=2)) > n_samples:
-            raise InputError(f"n_clusters={most} is more than the {n_samples} samples.")
+    def _check_n_clusters(self) -> int:
+        return max(self._given_counts(), default=1)
 
     def _count_clusters(self) -> int:
         return self._members.shape[1]
@@ -118,6 +117,7 @@ class AutoMVC(MultiViewClusterer):
         k = self._choose_count(samples, dtype, generator.clone_state())
         spaces = build_spaces(samples, k, dtype)
         judge = Judge(spaces)
+        self.notes_ += account.cautions(spaces, k)
         made = list(self._candidates(samples, spaces, k, dtype, generator))
         for each in made:
             if each.n_pieces > k:

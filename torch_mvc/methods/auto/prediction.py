@@ -12,7 +12,7 @@ from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import CompressedRows, for_products, in_layout_of
 from torch_mvc.ops.whitening import MIN_FLOOR
 
-SAME = 1e-5  # a squared distance that rounding cannot tell from 0
+SAME = 1e-5  # below this squared distance, a new sample is a fitted one's twin
 
 
 def scale_like(

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError
-from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, recipes
+from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, is_dominated, recipes
 from torch_mvc.ops.neighbours import Nearest, find_nearest
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.whitening import Components, components
@@ -25,6 +25,11 @@ class Space:
     components: Components
     neighbours: list[Nearest]  # within each view alone
     trust: Tensor  # (views,)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether any two views share at least half the excess that earns full trust."""
+        return bool(self.trust.max() > (CONFIRMED / 2 + NOISE) ** 2)
 
     @property
     def weights(self) -> Tensor:
@@ -67,9 +72,16 @@ def view_trust(neighbours: list[Nearest], present: Tensor) -> Tensor:
         first, second = both[columns[u]] & both[:, None], both[columns[v]] & both[:, None]
         slots = torch.searchsorted(columns[v], columns[u]).clamp_max_(columns[v].shape[1] - 1)
         shared = (first & (columns[v].gather(1, slots) == columns[u])).sum()
-        chance = (first.sum(1) * second.sum(1)).sum() / (both.sum() - 1).clamp_min(1)
+        # Chance goes by how often each sample is chosen: among ties, it is always the same few.
+        chosen = _times_chosen(columns[u], first) * _times_chosen(columns[v], second)
+        chance = chosen.sum() / both.sum().clamp_min(1)
         excess[[u, v]] = excess[[u, v]].maximum((shared - chance) / chance.clamp_min(1))
     return (excess.clamp_max(CONFIRMED) + NOISE).square() * present.any(0)
+
+
+def _times_chosen(columns: Tensor, counted: Tensor) -> Tensor:
+    times = columns.new_zeros(len(columns))
+    return times.index_add_(0, columns.flatten(), counted.flatten().long())
 
 
 def _prepare(
@@ -78,5 +90,7 @@ def _prepare(
     scaled, says = recipe(view, present)
     alone = points = Samples([scaled.to(dtype)], says[:, None])
     if view.shape[1] >= MIN_WIDE and recipe.scale:
-        points = components(alone, n_clusters).whitened
+        scores, whitened = components(alone, n_clusters)
+        # Along a single direction, rows of unit length would keep no more than a sign.
+        points = alone if is_dominated(scores.square().sum(0)) else whitened
     return recipe, alone, find_nearest(points, near_count(len(alone), n_clusters))
