@@ -54,6 +54,19 @@ def test_what_a_missing_row_holds_has_no_say(model, planted, present, device):
     assert model.fit(views, present=torch.tensor(present)).objective_ == expected
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("seed", range(6))
+def test_dimcles_descends_when_latent_has_low_rank_on_a_view(seed, dtype, device):
+    rng = np.random.default_rng(seed)
+    table = np.c_[1e3 * rng.normal(size=(150, 2)), np.eye(40)[rng.integers(40, size=150)]]
+    present = rng.random((150, 2)) > 0.7
+    present[~present.any(1), 0] = True
+    model = DiMCLES(4, dtype=dtype, device=device, tol=0, max_iter=5)
+    model.fit([table, rng.random((150, 16))], present=present)
+    assert model.objective_[-1] > 0
+    assert (np.diff(model.objective_) < 1e-3 * model.objective_[0]).all()
+
+
 def test_dimcles_drops_the_terms(planted, present, device, both_solvers):
     model = DiMCLES(4, latent_dim=10, dtype="float64", tol=0, max_iter=6, device=device)
     model.fit(planted.views, present=present)

@@ -85,11 +85,13 @@ def update_projections(
     shortened if that gives a lower objective.
     """
     tolerance = solver_tolerance(latent.dtype)
-    products, latent = (grams @ latent).double(), latent.double()
+    products, latent = (grams @ latent.to(grams.dtype)).double(), latent.double()
     gram, moments = patterns.grams(latent), latent.T @ products
     moments = (moments + moments.mT) / 2
     hessians = gram + diversity * other_kernels(old.kernels)
-    add_to_diagonal_(hessians, 1e-6 * latent.square().sum(0))  # R can lose rank in a fit
+    # R can lose rank in a fit. With missing views, it can do so among columns of any size.
+    squares, complete = latent.square().sum(0), len(patterns.masks) == 1
+    add_to_diagonal_(hessians, 1e-6 * (squares if complete else squares.max()))
     multipliers, inverses = norm_bound_multipliers(hessians, moments, old.multipliers, tolerance)
 
     t = gram.new_tensor(STEP_LENGTHS)[:, None, None, None]
@@ -101,12 +103,14 @@ def update_projections(
     within_bound = kernels.sum(1).diagonal(dim1=1, dim2=2).amax(1) <= 1.001
     costs = projection_cost(kernels, overlap, gram, diversity)
     best = int(costs.where(within_bound, math.inf).argmin())
-    return Projections(
-        old.coefficients.lerp(latent @ inverses, STEP_LENGTHS[best]),
-        old.images.lerp(products @ inverses, STEP_LENGTHS[best]),
-        kernels[best],
-        multipliers,
-    )
+    coefficients = old.coefficients.lerp(latent @ inverses, STEP_LENGTHS[best])
+    if complete:
+        images = old.images.lerp(products @ inverses, STEP_LENGTHS[best])
+        return Projections(coefficients, images, kernels[best], multipliers)
+    # The inverses are large where R has low rank on a view. Their rounding would add up.
+    images = (grams @ coefficients.to(grams.dtype)).double()
+    kernels = coefficients.mT @ images
+    return Projections(coefficients, images, (kernels + kernels.mT) / 2, multipliers)
 
 
 def update_latent(
@@ -250,7 +254,8 @@ class DiMCLES(GraphClusterer):
         )
         latents = n * d * (5 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
         graph = n * min(n, USUAL_LINKS) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
-        return samples.n_bytes(itemsize) + latents + graph, "Lower latent_dim"
+        views = samples.n_bytes(itemsize) + (0 if samples.is_complete else samples.n_bytes(8))
+        return views + latents + graph, "Lower latent_dim"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         samples = self._fit_scaling(samples, dtype)
@@ -261,6 +266,10 @@ class DiMCLES(GraphClusterer):
 
         latent = grams.principal_components(self.latent_dim)
         floor = grams.trace - float(latent.double().square().sum())
+        if not samples.is_complete:
+            # On the samples of one view, R is often of lower rank. The P-step would then magnify
+            # the rounding of float32 into Kᵛ that are not positive, and the R-step would diverge.
+            grams = Grams([view.double() for view in samples.views])
         projections = Projections.zeros(len(samples.views), latent)
         projections = update_projections(grams, latent, projections, diversity, patterns)
         for _ in range(0 if samples.is_complete else COMPLETION_ROUNDS):
@@ -301,7 +310,9 @@ class DiMCLES(GraphClusterer):
                 break
 
         self.objective_, self.converged_ = history[1:], converged
-        self.projections_ = grams.to_features(projections.coefficients.to(dtype))
+        self.projections_ = [
+            each.to(dtype) for each in grams.to_features(projections.coefficients.to(grams.dtype))
+        ]
         self.latent_, self._kernels = latent, projections.kernels
         self._check_gap(affinity.gap, dtype, "raise beta")
         embedding = self._join_components(affinity.graph, spectrum, embedding, samples, generator)

@@ -22,7 +22,7 @@ class Grams:
         self.n_samples = len(views[0])
         self.n_features = sum(view.shape[1] for view in views)
         self.trace = float(sum(squared_lengths(view).double().sum() for view in views))
-        self._like = views[0]
+        self._like, self.dtype = views[0], views[0].dtype
         self.stored: Tensor | None = None
         if may_store and self.n_samples <= STORED_GRAM_SAMPLES:
             self.stored = torch.stack([gram_matrix(view) for view in views])
@@ -31,11 +31,11 @@ class Grams:
         self._transposes = [for_products(view.t()) for view in views]
 
     def __matmul__(self, block: Tensor) -> Tensor:
-        """XᵛXᵛᵀ block for every view: (n, d) -> (views, n, d)."""
+        """XᵛXᵛᵀ block for every view: (n, d), or one such for each view, -> (views, n, d)."""
         if self.stored is not None:
             return self.stored @ block
-        pairs = zip(self._views, self._transposes, strict=True)
-        return torch.stack([view @ (transpose @ block) for view, transpose in pairs])
+        features = self.to_features(block.expand(len(self._views), -1, -1))
+        return torch.stack([view @ part for view, part in zip(self._views, features, strict=True)])
 
     def to_features(self, coefficients: Tensor) -> list[Tensor]:
         """XᵛᵀBᵛ for every view: (views, n, d) -> one (features, d) matrix each."""
