@@ -5,6 +5,7 @@ files in OWN_FILES. docs/auto.md names their sources.
 """
 
 import os
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from benchmarks import peers
 from benchmarks.common import cost, in_fresh_process, main, mean_scores, seconds, verdict
+from benchmarks.speed import PEER_GOALS
 from torch_mvc import DWMVC, AutoMVC, DiMCLES
 from torch_mvc.datasets import load_dataset, load_views, make_synthetic
 from torch_mvc.datasets.registry import SUITE
@@ -131,10 +133,21 @@ def speed(device):
         k, options = data.n_classes, {"device": device, "random_state": 0, "verbose": False}
         models = [DiMCLES(k, **options), DWMVC(k, **options), AutoMVC(k, **options)]
         models += [AutoMVC(k, methods=[], **options), AutoMVC(**options)]
-        times = [seconds(lambda m=m, views=data.views: m.fit(views), 3, False) for m in models]
+        times = [seconds(partial(model.fit, data.views), 3, False) for model in models]
         base = times[0] + times[1]
         cells = "".join(f"{each:9.2f} ({each / base:3.1f}x)" for each in times[2:])
         print(f"{name:<14}{base:9.2f}{cells}  {verdict(times[2] <= 5 * base)}", flush=True)
+
+
+def beside_nemo(device):
+    """seconds, and the speed-up over NEMO, with and without the papers' methods."""
+    for name in PEER_GOALS:
+        data, options = load_dataset(name), {"device": device, "random_state": 0, "verbose": False}
+        nemo = seconds(partial(peers.nemo, peers.prepared(data.views), data.n_classes), 1)
+        models = AutoMVC(data.n_classes, **options), AutoMVC(data.n_classes, methods=[], **options)
+        times = [seconds(partial(model.fit, data.views), 3) for model in models]
+        cells = "".join(f"{each:9.2f} ({nemo / each:3.1f}x)" for each in times)
+        print(f"{name:<14}{nemo:9.2f}{cells}", flush=True)
 
 
 def large_fit(n_samples, device):
@@ -151,4 +164,5 @@ def scaling(device):
 
 
 if __name__ == "__main__":
-    main([suite, held_out, counts, confidence, new_and_missing, speed, scaling], __doc__)
+    quality = [suite, held_out, counts, confidence, new_and_missing]
+    main([*quality, speed, beside_nemo, scaling], __doc__)

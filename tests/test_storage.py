@@ -70,7 +70,7 @@ def test_parameters_of_any_type_are_saved(planted, path):
     "file", sorted(RELEASED.glob("*/*.model.npz")), ids=lambda f: f"{f.parent.name}-{f.name}"
 )
 def test_released_files_still_open(file, device):
-    """Each folder was written by the release that introduced its format. Never regenerate one."""
+    """Each folder was written by the release that introduced its files. Never regenerate one."""
     model = torch_mvc.load(file, device)
     with np.load(file.with_name("new samples.npz")) as new:
         labels = model.predict([new[f"view{v}"] for v in range(3)])

@@ -7,5 +7,5 @@ from torch_mvc.methods.dimcles import MCLES, DiMCLES
 from torch_mvc.methods.dwmvc import DWMVC
 from torch_mvc.methods.subspace_fusion import SubspaceFusion
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = ["DWMVC", "MCLES", "AutoMVC", "DiMCLES", "InputError", "SubspaceFusion", "load"]
