@@ -266,7 +266,7 @@ class DiMCLES(GraphClusterer):
 
         latent = grams.principal_components(self.latent_dim)
         floor = grams.trace - float(latent.double().square().sum())
-        if not samples.is_complete:
+        if not samples.is_complete and dtype == torch.float32:
             # On the samples of one view, R is often of lower rank. The P-step would then magnify
             # the rounding of float32 into Kᵛ that are not positive, and the R-step would diverge.
             grams = Grams([view.double() for view in samples.views])

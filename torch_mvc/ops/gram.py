@@ -34,8 +34,9 @@ class Grams:
         """XᵛXᵛᵀ block for every view: (n, d), or one such for each view, -> (views, n, d)."""
         if self.stored is not None:
             return self.stored @ block
-        features = self.to_features(block.expand(len(self._views), -1, -1))
-        return torch.stack([view @ part for view, part in zip(self._views, features, strict=True)])
+        blocks = block.expand(len(self._views), -1, -1)
+        each = zip(self._views, self._transposes, blocks, strict=True)
+        return torch.stack([view @ (transpose @ part) for view, transpose, part in each])
 
     def to_features(self, coefficients: Tensor) -> list[Tensor]:
         """XᵛᵀBᵛ for every view: (views, n, d) -> one (features, d) matrix each."""

@@ -59,8 +59,7 @@ class Recipe(NamedTuple):
 
 def recipes(view: Tensor, present: Tensor) -> list[Recipe]:
     """The recipe that keeps relative sizes and the one that standardises, or one for both."""
-    count, table = present.sum(), _is_table(view, present)
-    wide = view.shape[1] >= MIN_WIDE and not table
+    count, wide = present.sum(), view.shape[1] >= MIN_WIDE and not _is_table(view, present)
     if wide and count_entries(view) < MAX_SPARSE_SHARE * count * view.shape[1]:
         idf = inverse_document_frequency(view, count)
         text = Recipe("root, idf, unit length", True, True, columns=idf, unit=True)

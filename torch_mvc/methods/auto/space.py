@@ -10,6 +10,7 @@ from torch_mvc.errors import InputError
 from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, is_dominated, recipes
 from torch_mvc.ops.neighbours import Nearest, find_nearest
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.sparse import group_sums
 from torch_mvc.ops.whitening import Components, components
 
 MIN_NEAR, MAX_NEAR = 8, 30
@@ -80,8 +81,7 @@ def view_trust(neighbours: list[Nearest], present: Tensor) -> Tensor:
 
 
 def _times_chosen(columns: Tensor, counted: Tensor) -> Tensor:
-    times = columns.new_zeros(len(columns))
-    return times.index_add_(0, columns.flatten(), counted.flatten().long())
+    return group_sums(columns.flatten(), counted.flatten().long(), len(columns))
 
 
 def _prepare(
