@@ -1,11 +1,51 @@
 #!/usr/bin/env bash
-# Every GPU check and benchmark. Needs the test extra, and the benchmark files or a network.
-set -euo pipefail
-cd "$(dirname "$0")/.."
+# Every GPU check and benchmark: benchmarks/gpu.sh [FOLDER]
+#
+# Needs the test extra. The benchmarks also need their files in TORCH_MVC_DATA, or a network.
+# A failed step does not stop the rest. As each step runs, its output is added to FOLDER/log.txt,
+# and its outcome to FOLDER/summary.txt. PYTHON names the interpreter.
+set -uo pipefail
+root=$(cd "$(dirname "$0")/.." && pwd)
+out=${1:-$root/outputs/gpu/$(date +%Y-%m-%d_%H-%M-%S)}
+mkdir -p "$out" && out=$(cd "$out" && pwd) && cd "$root" || exit
+export PYTHONUNBUFFERED=1
+failed=0
 
-python -m benchmarks.dimcles --device cuda speed defaults tuned
-python -m benchmarks.dwmvc --device cuda speed kernel reuters suite
-python -m benchmarks.subspace_fusion --device cuda speed defaults tuned
-python -m benchmarks.auto --device cuda speed scaling counts confidence
-python -m benchmarks.speed --device cuda suite steps gaps scaling
-python -m pytest -q -k cuda
+# step SECONDS ARGUMENTS...: run Python for at most that long.
+step() {
+    local limit=$1 start=$SECONDS outcome=ok
+    shift
+    echo "== $*" | tee -a "$out/log.txt"
+    timeout --kill-after 2 "$limit" "${PYTHON:-python}" "$@" 2>&1 | tee -a "$out/log.txt" || {
+        outcome="FAILED with status $?"
+        failed=1
+    }
+    echo "$outcome in $((SECONDS - start)) s: $*" >>"$out/summary.txt"
+}
+
+benchmark() {
+    step "$1" -m "benchmarks.$2" --device cuda "${@:3}"
+}
+
+# The headline commands and the tests share five minutes. What the commands leave goes to the tests.
+for method in dimcles subspace_fusion dwmvc auto; do
+    step 55 train.py "method=$method" dataset=orl device=cuda "hydra.run.dir='$out/$method'"
+done
+step $((295 - SECONDS)) -m pytest -v -n 4 -k cuda --tb=short
+
+# The benchmarks, from small to large.
+benchmark 300 dimcles speed
+benchmark 300 subspace_fusion speed
+benchmark 300 speed suite
+benchmark 300 dwmvc kernel speed
+benchmark 600 auto speed
+benchmark 600 dimcles defaults tuned
+benchmark 600 subspace_fusion defaults tuned
+benchmark 600 dwmvc reuters suite
+benchmark 600 auto counts confidence
+benchmark 900 speed steps gaps
+benchmark 1800 auto scaling
+benchmark 3600 speed scaling
+
+cat "$out/summary.txt"
+exit $failed

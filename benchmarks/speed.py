@@ -21,6 +21,7 @@ from torch_mvc.datasets import Dataset, load_dataset, make_synthetic
 from torch_mvc.datasets.registry import SUITE
 from torch_mvc.inputs import as_samples
 from torch_mvc.metrics import evaluate
+from torch_mvc.ops.tuning import TUNINGS
 
 ROOT = Path(__file__).parents[1]
 METHODS = {"dimcles": DiMCLES, "subspace_fusion": SubspaceFusion, "dwmvc": DWMVC}
@@ -83,7 +84,8 @@ def measure(method, load, device):
     build(method, warm_up, device).fit(warm_up.views)
     model, profile = build(method, data, device), cProfile.Profile()
     time, gigabytes = cost(partial(profile.runcall, model.fit, data.views), device)
-    estimate = model._memory(as_samples(data.views, torch.device("cpu")), 4)[0] / 1e9
+    kept = model._memory(as_samples(data.views, torch.device("cpu")), 4)[0]
+    estimate = (kept + TUNINGS[device].block_bytes(4)) / 1e9
     calls = pstats.Stats(profile).stats
     steps = {name: row[3] for (file, _, name), row in calls.items() if "torch_mvc" in file}
     return time, gigabytes, estimate, percent(data, model.labels_), steps

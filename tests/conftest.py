@@ -1,4 +1,5 @@
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -6,10 +7,12 @@ import torch
 from hypothesis import HealthCheck, Phase, settings
 
 from tests.helpers import ESTIMATORS
+from tests.simulated_gpu import simulated_gpu
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.methods import dwmvc, subspace_fusion
-from torch_mvc.ops import blocks, gram, graph
+from torch_mvc.ops import gram, merge_cost
+from torch_mvc.ops.tuning import TUNINGS
 
 if "PYTEST_XDIST_WORKER" in os.environ:  # workers that share cores spin on each other's threads
     os.environ["OMP_NUM_THREADS"] = "1"
@@ -27,29 +30,70 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--simulate-gpu", action="store_true", help="run the CUDA tests without a GPU")
+
+
 @pytest.fixture
-def cuda():
+def fresh_kernels():
+    """Make the next fit choose its kernel again, and forget that choice afterwards."""
+    merge_cost._checked_kernel.cache_clear()
+    yield
+    merge_cost._checked_kernel.cache_clear()
+
+
+@pytest.fixture
+def simulated(fresh_kernels):
+    with simulated_gpu():
+        yield torch.device("cuda")
+
+
+@pytest.fixture
+def cuda(request):
+    if request.config.getoption("--simulate-gpu"):
+        return request.getfixturevalue("simulated")
     if not torch.cuda.is_available():
         pytest.skip("needs a CUDA GPU")
     return torch.device("cuda")
 
 
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    return request.getfixturevalue("cuda") if request.param == "cuda" else torch.device("cpu")
+@pytest.fixture
+def real_gpu(device):
+    """For what the simulation cannot reach: Triton's launches and other processes."""
+    if device.type == "cuda" and not torch.cuda.is_available():
+        pytest.skip("needs a real CUDA GPU")
 
 
 @pytest.fixture
-def use_large_solvers(monkeypatch):
+def cpu():
+    return torch.device("cpu")
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def tune(monkeypatch):
+    """A function that changes settings of speed, for every kind of device."""
+
+    def change(**settings):
+        for kind, tuning in TUNINGS.items():
+            monkeypatch.setitem(TUNINGS, kind, replace(tuning, **settings))
+
+    return change
+
+
+@pytest.fixture
+def use_large_solvers(monkeypatch, tune):
     """A function that sends small inputs down the paths of large ones, in several blocks."""
 
     def switch():
         monkeypatch.setattr(gram, "STORED_GRAM_SAMPLES", 0)
         monkeypatch.setattr(subspace_fusion, "MAX_UNRESTRICTED_SAMPLES", 0)
-        for kind in ("cpu", "cuda"):
-            monkeypatch.setitem(graph.DENSE_SAMPLES, kind, 0)
-            monkeypatch.setitem(dwmvc.SHARD_ENTRIES, kind, 2**13)
-            monkeypatch.setitem(blocks.BLOCK_ELEMENTS, kind, 2**19)
+        monkeypatch.setattr(dwmvc, "SHARD_ENTRIES", 2**13)
+        tune(dense_samples=0, eigh_samples=0, block_elements=2**19)
 
     return switch
 

@@ -19,6 +19,7 @@ from tests.helpers import BASELINES, seeds, to_numpy
 from tests.reference import dimcles as reference
 from torch_mvc import InputError
 from torch_mvc.baselines import MLAN, RMKMC, CoRegSpectral, CoTrainSpectral, KMeans, Spectral, SwMC
+from torch_mvc.baselines.cospectral import median
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops.krylov import top_eigenvectors
@@ -76,6 +77,14 @@ def test_top_eigenvectors(device, seed, n, count):
         np.diag(np.linalg.eigvalsh(to_numpy(matrix))[-count:]),
         atol=1e-6,
     )
+
+
+@given(seeds, st.integers(1, 30), st.sampled_from([2, 10**9]), st.sampled_from(["f4", "f8"]))
+def test_the_median_is_exact_in_any_blocks(device, tune, seed, n, n_values, dtype):
+    tune(block_elements=100)
+    rng = np.random.default_rng(seed)
+    matrix = (rng.integers(n_values, size=(n, n)) * rng.lognormal(0, 9)).astype(dtype)
+    assert median(torch.tensor(matrix, device=device)) == np.quantile(matrix, 0.5, method="lower")
 
 
 def kernels(data):

@@ -31,7 +31,7 @@ def defaults(function):
     return {name: p.default for name, p in inspect.signature(function).parameters.items()}
 
 
-def test_orl_from_the_command_line(tmp_path, device):
+def test_orl_from_the_command_line(tmp_path, device, real_gpu):
     arguments = "method=dimcles", "dataset=orl", f"device={device}", "runs=3", "seed=4"
     result = python(tmp_path, ROOT / "train.py", *arguments)
     assert (result.returncode, result.stderr) == (0, "")

@@ -1,5 +1,7 @@
 """DWMVC against the paper's equations in tests/reference, and the promises of its loop."""
 
+import sys
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -117,7 +119,7 @@ def test_any_block_size_climbs_to_where_no_single_move_helps(device, seed, optio
 @given(seeds, models)
 def test_shards_hold_the_same_problem(device, monkeypatch, seed, options):
     views = topics(seed)
-    monkeypatch.setitem(dwmvc.SHARD_ENTRIES, device.type, 300)
+    monkeypatch.setattr(dwmvc, "SHARD_ENTRIES", 300)
     model = DWMVC(4, n_init=2, dtype="float64", device=device, random_state=seed, **options)
     labels, paper = model.fit_predict(views), reference.Model(views, **options)
     assert model.objective_[-1] == pytest.approx(paper.objective(labels), abs=1e-12)
@@ -236,9 +238,9 @@ def test_reuters_reaches_the_papers_scores(load_benchmark, device):
 
 
 @pytest.mark.parametrize("triton", [True, False], ids=["with Triton", "without Triton"])
-def test_cuda_agrees_with_the_cpu(cuda, monkeypatch, triton):
+def test_cuda_agrees_with_the_cpu(cuda, monkeypatch, fresh_kernels, triton):
     if not triton:
-        monkeypatch.setattr(merge_cost, "_has_triton", lambda device: False)
+        monkeypatch.setitem(sys.modules, "torch_mvc.ops.merge_cost_triton", None)
     views = topics(0, 300)
     on_cpu, on_gpu = (DWMVC(3, device=d, random_state=0).fit(views) for d in ("cpu", cuda))
     np.testing.assert_allclose(on_gpu.restart_objectives_, on_cpu.restart_objectives_, rtol=1e-3)

@@ -17,7 +17,7 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from tests.helpers import BASELINES, ESTIMATORS, seeds
-from torch_mvc import InputError
+from torch_mvc import InputError, load
 from torch_mvc.baselines import MLAN, CoRegSpectral, CoTrainSpectral, SwMC
 from torch_mvc.inputs import as_samples
 from torch_mvc.metrics import evaluate
@@ -26,6 +26,11 @@ from torch_mvc.metrics import evaluate
 @pytest.fixture(params=ESTIMATORS + BASELINES)
 def model(request):
     return request.param(n_clusters=4, random_state=0)
+
+
+@pytest.fixture(params=["cpu", "simulated", "cuda"])
+def device(request):
+    return request.getfixturevalue(request.param)
 
 
 def read_only(array):
@@ -89,8 +94,8 @@ def test_sparse_and_dense_views_agree(model, planted, device, both_solvers):
     np.testing.assert_array_equal(model.labels_, dense.labels_)
 
 
-def test_clone_copy_and_pickle(model, planted, both_solvers):
-    labels = model.fit_predict(planted.views)
+def test_clone_copy_and_pickle(model, planted, device, both_solvers):
+    labels = model.set_params(device=device).fit_predict(planted.views)
     assert not hasattr(clone(model), "labels_")
     np.testing.assert_array_equal(clone(model).fit_predict(planted.views), labels)
     for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
@@ -139,8 +144,18 @@ def test_no_tensor_lands_on_the_default_device(model, planted, both_solvers):
     assert evaluate(planted.labels, labels)["acc"] > 0.97
 
 
-def test_each_view_changes_the_objective(model, planted):
-    objectives = {model.fit(planted.views).objective_[-1]}
+def test_a_model_predicts_and_saves(model, planted, device, tmp_path):
+    model.set_params(device=device).fit([view[:90] for view in planted.views])
+    new = [scipy.sparse.csr_array(planted.views[0][90:]), *(v[90:] for v in planted.views[1:])]
+    labels = model.predict(new)
+    assert evaluate(planted.labels, np.r_[model.labels_, labels])["acc"] > 0.95
+    model.save(tmp_path / "model")
+    for target in ("cpu", device):
+        np.testing.assert_array_equal(load(tmp_path / "model", target).predict(new), labels)
+
+
+def test_each_view_changes_the_objective(model, planted, device):
+    objectives = {model.set_params(device=device).fit(planted.views).objective_[-1]}
     for v, view in enumerate(planted.views):
         views = [view[:, :9] if u == v else other for u, other in enumerate(planted.views)]
         objectives.add(model.fit(views).objective_[-1])
@@ -189,10 +204,11 @@ def test_degenerate_input_still_clusters(model, planted, device, both_solvers, c
 
 
 @pytest.mark.parametrize(("n_samples", "n_clusters"), [(2, 1), (2, 2), (9, 1), (9, 9)])
-def test_tiny_problems(model, planted, n_samples, n_clusters):
+def test_tiny_problems(model, planted, device, n_samples, n_clusters):
     if isinstance(model, MLAN | SwMC) and n_clusters == n_samples:
         pytest.skip("a graph without loops has no component of one sample")
-    model.set_params(n_clusters=n_clusters).fit([view[:n_samples] for view in planted.views])
+    model.set_params(n_clusters=n_clusters, device=device)
+    model.fit([view[:n_samples] for view in planted.views])
     assert set(model.labels_) == set(range(n_clusters))
 
 

@@ -9,9 +9,9 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from tests.helpers import to_numpy
 from torch_mvc import DiMCLES, SubspaceFusion
+from torch_mvc.baselines import Spectral
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.metrics import evaluate
-from torch_mvc.ops import blocks
 
 
 class LargestTensor(TorchDispatchMode):
@@ -24,9 +24,9 @@ class LargestTensor(TorchDispatchMode):
         return result
 
 
-def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, monkeypatch):
+def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, tune):
     n, width = 2500, 4000
-    monkeypatch.setitem(blocks.BLOCK_ELEMENTS, "cpu", 2**20)
+    tune(block_elements=2**20)
     data, rng = make_synthetic(n, 4, n_views=1, n_features=8, noise=0.5), np.random.default_rng(0)
     words = (50 * data.labels[:, None] + rng.integers(80, size=(n, 10))) * 16
     entries = np.ones(words.size), (np.repeat(np.arange(n), 10), words.ravel())
@@ -39,14 +39,15 @@ def test_no_square_matrix_and_no_dense_copy_of_a_sparse_view(model, monkeypatch)
     assert evaluate(data.labels[:300], labels)["acc"] > 0.95
 
 
-def test_a_graph_in_more_than_k_pieces_joins_the_nearest(device, both_solvers):
+@pytest.mark.parametrize("method", [SubspaceFusion, Spectral])
+def test_a_graph_in_more_than_k_pieces_joins_the_nearest(device, both_solvers, method):
     """Each of 3 classes has 5 tight groups, whose members link only to each other."""
     rng, group = np.random.default_rng(0), np.arange(300) % 15
     centres = [
         3 * rng.normal(size=(3, 30))[np.arange(15) % 3] + rng.normal(size=(15, 30)) for _ in "ab"
     ]
     views = [each[group] + 0.01 * rng.normal(size=(300, 30)) for each in centres]
-    model = SubspaceFusion(3, n_neighbors=10, device=device, random_state=0).fit(views)
+    model = method(3, n_neighbors=10, device=device, random_state=0).fit(views)
     assert "The graph has 15 components" in model.notes_[-1]
     assert evaluate(group % 3, model.labels_)["acc"] == 1
     np.testing.assert_array_equal(model.predict(views), model.labels_)

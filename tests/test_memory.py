@@ -10,9 +10,9 @@ from torch_mvc import DiMCLES, InputError, SubspaceFusion, memory
 
 
 @pytest.fixture
-def little_memory(monkeypatch):
+def little_memory(monkeypatch, tune):
     def allow(n_bytes):
-        monkeypatch.setattr(memory, "UNCHECKED_BYTES", 0)
+        tune(unchecked_bytes=0)
         monkeypatch.setattr(memory, "free_memory", lambda device: n_bytes)
 
     return allow
@@ -27,12 +27,12 @@ def test_the_error_has_the_estimate_and_a_remedy(model, planted, little_memory, 
 
 @pytest.mark.parametrize("options", [{"n_neighbors": None}, {"closed_form": True}], ids=str)
 def test_dense_graphs_of_a_million_samples_are_refused(options, device):
-    with pytest.raises(InputError, match=r"needs about \d+,\d{3}\.\d GB.* Set n_neighbors"):
+    with pytest.raises(InputError, match=r"needs about \d+,\d{3}\.\d\d GB.* Set n_neighbors"):
         SubspaceFusion(device=device, **options).fit([np.ones((10**6, 2))])
 
 
 def test_a_graph_that_fills_up_is_stopped(little_memory):
-    little_memory(5 * 10**7)
+    little_memory(15 * 10**7)
     with pytest.raises(InputError, match=r"2,000 links per sample.* Remove duplicate"):
         DiMCLES(2).fit([np.eye(2)[np.arange(2000) % 2]])
 

@@ -4,6 +4,7 @@ import importlib
 import os
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -12,7 +13,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import xlogy
 
-from tests.helpers import seeds, to_numpy
+from tests.helpers import ROOT, python, seeds, to_numpy
+from torch_mvc import DWMVC, AutoMVC
+from torch_mvc.metrics import evaluate
 from torch_mvc.ops import merge_cost
 from torch_mvc.ops.sparse import CompressedRows
 
@@ -27,6 +30,7 @@ def form(request, device):
         pytest.skip("the Numba kernel is for the CPU")
     if request.param == "triton":
         pytest.importorskip("triton")
+        request.getfixturevalue("real_gpu")
         if device.type == "cpu" and not INTERPRETED:
             pytest.skip("on the CPU, test_triton_kernel_in_the_interpreter runs this")
     module = importlib.import_module(f"torch_mvc.ops.merge_cost_{request.param}")
@@ -103,14 +107,91 @@ def test_triton_kernel_in_the_interpreter():
     assert b"4 passed" in result.stdout, result.stdout.decode()
 
 
-def test_triton_kernel_compiles_for_hopper():
+@pytest.fixture
+def compile_for(monkeypatch, simulated):
+    """A function that takes a launch through Triton's own JIT, as far as the binary for a GPU."""
     triton = pytest.importorskip("triton")
-    from torch_mvc.ops.merge_cost_triton import TILE, accumulate
+    from torch_mvc.ops.merge_cost_triton import accumulate, triton_merge_costs
 
-    types = ["*i32"] * 2 + ["*fp32"] * 5 + ["i32"] + ["constexpr"] * 3
-    signature = dict(zip(accumulate.arg_names, types, strict=True))
-    constants = dict(zip(accumulate.arg_names[-3:], (*TILE, True), strict=True))
-    source = triton.compiler.ASTSource(accumulate, signature, constants)
-    kernel = triton.compile(source, target=triton.backends.compiler.GPUTarget("cuda", 90, 32))
-    assert "lg2.approx" in kernel.asm["ptx"]
-    assert kernel.asm["cubin"]
+    def compile_kernel(backend, architecture, warp_size):
+        target = triton.backends.compiler.GPUTarget(backend, architecture, warp_size)
+        driver = mock.Mock(get_current_target=lambda: target, get_current_device=lambda: target)
+        for module in ("triton.runtime.jit", "triton.compiler.compiler"):
+            monkeypatch.setattr(sys.modules[module], "driver", mock.Mock(active=driver))
+        monkeypatch.setattr(triton.runtime, "driver", mock.Mock(active=driver))
+        kernels, launch = [], accumulate.run
+
+        def without_launch(*arguments, **options):
+            kernels.append(launch(*arguments, **options | {"warmup": True}))
+
+        monkeypatch.setattr(accumulate, "run", without_launch)
+        columns = torch.arange(4, dtype=torch.int32, device=simulated)
+        sums = torch.ones(4, 8, device=simulated)
+        triton_merge_costs(CompressedRows(columns, columns, sums[:, 0], 4), sums, sums[0], sums)
+        return kernels[0].asm
+
+    return compile_kernel
+
+
+@pytest.mark.parametrize("capability", [75, 80, 89, 90])
+def test_triton_kernel_compiles_for_nvidia(compile_for, capability):
+    code = compile_for("cuda", capability, 32)
+    assert f".target sm_{capability}" in code["ptx"]
+    assert "lg2.approx" in code["ptx"]
+    assert code["cubin"]
+
+
+def test_triton_kernel_has_no_ptx_on_rocm(compile_for, monkeypatch):
+    monkeypatch.setattr(torch.version, "hip", "6.4")
+    code = compile_for("hip", "gfx90a", 64)
+    assert "approx" not in code["llir"].replace("approx-func", "")
+    assert code["hsaco"]
+
+
+def test_the_fused_kernel_is_chosen(device, real_gpu):
+    if device.type == "cuda":
+        pytest.importorskip("triton")
+    kernel, fault = merge_cost.choose_kernel(device, torch.float32)
+    assert (kernel is merge_cost.torch_merge_costs, fault) == (False, None)
+
+
+NO_COMPILER = RuntimeError("Failed to find C compiler.\nSet CC.")
+FAILURES = {
+    "Failed to find C compiler.": mock.Mock(side_effect=NO_COMPILER),
+    "it gave wrong values.": lambda rows, sums, weights, own: torch.zeros_like(own),
+}
+
+
+@pytest.mark.parametrize("method", [DWMVC, AutoMVC])
+@pytest.mark.parametrize("cause", FAILURES)
+def test_a_kernel_that_fails_gives_way_to_torch(simulated, planted, monkeypatch, method, cause):
+    module = mock.Mock(triton_merge_costs=FAILURES[cause])
+    monkeypatch.setitem(sys.modules, "torch_mvc.ops.merge_cost_triton", module)
+    model = method(4, device=simulated, random_state=0).fit(planted.views)
+    assert model.notes_[-1].endswith(f"The triton kernel failed: {cause}")
+    assert evaluate(planted.labels, model.labels_)["acc"] > 0.97
+
+
+def test_without_triton_the_torch_form_is_chosen(simulated, monkeypatch):
+    monkeypatch.delitem(sys.modules, "torch_mvc.ops.merge_cost_triton", raising=False)
+    monkeypatch.setitem(sys.modules, "triton", None)
+    kernel, fault = merge_cost.choose_kernel(simulated, torch.float32)
+    assert kernel is merge_cost.torch_merge_costs
+    assert "import of triton" in fault
+
+
+def test_a_gpu_too_old_for_triton_never_reaches_its_compiler(simulated):
+    pytest.importorskip("triton")
+    torch.cuda.get_device_capability.return_value = (6, 0)
+    assert "capability 7.0" in merge_cost.choose_kernel(simulated, torch.float32)[1]
+
+
+def test_numba_needs_no_cache_folder(tmp_path):
+    code = """
+import numba.core.caching, torch
+numba.core.caching._CacheLocator.ensure_cache_path = lambda self: open("/no/such/folder")
+from torch_mvc.ops.merge_cost import choose_kernel
+print(choose_kernel(torch.device("cpu"), torch.float32)[0].__name__)
+"""
+    result = python(tmp_path, "-c", code, PYTHONPATH=str(ROOT), OMP_NUM_THREADS="1")
+    assert result.stdout.strip() == "numba_merge_costs", result.stderr

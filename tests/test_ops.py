@@ -12,21 +12,23 @@ from sklearn.preprocessing import normalize
 from tests.helpers import graph_of, random_stochastic, seeds, to_numpy
 from tests.reference import dimcles as reference
 from torch_mvc.inputs import as_generator
-from torch_mvc.ops.blocks import BLOCK_ELEMENTS, row_blocks
+from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.linalg import conjugate_gradient
 from torch_mvc.ops.ridge import norm_bound_multipliers
 from torch_mvc.ops.scaling import unit_rows, unit_samples
 from torch_mvc.ops.selection import top_columns
+from torch_mvc.ops.sparse import CompressedRows
 from torch_mvc.ops.spectral import laplacian_eigenvectors
+from torch_mvc.ops.tuning import TUNINGS
 
 
 @given(st.integers(1, 2000), st.integers(1, 2**23))
 def test_blocks_cover_each_row_once_within_the_budget(n_rows, row_elements):
     blocks = [range(n_rows)[b] for b in row_blocks(n_rows, row_elements, torch.device("cpu"))]
     assert [row for block in blocks for row in block] == list(range(n_rows))
-    assert all(1 <= len(b) <= max(1, BLOCK_ELEMENTS["cpu"] / row_elements) for b in blocks)
+    assert all(1 <= len(b) <= max(1, TUNINGS["cpu"].block_elements / row_elements) for b in blocks)
 
 
 @given(seeds, st.booleans(), st.sampled_from([1e-250, 1e-30, 1, 1e30, 1e250]))
@@ -95,6 +97,19 @@ def test_top_columns(device, seed, spare, count, n_values):
     np.testing.assert_array_equal(np.sort(found), np.sort(scores)[:, -count:])
 
 
+@given(seeds, st.sampled_from([None, 1, 3, 16]), st.sampled_from([torch.int32, torch.int64]))
+def test_sparse_products_with_long_rows_in_pieces(device, tune, seed, longest_row, index_type):
+    tune(longest_row=longest_row)
+    rng = np.random.default_rng(seed)
+    matrix = rng.normal(size=(9, 50)) * (rng.random((9, 50)) < rng.choice([0, 0.05, 1], (9, 1)))
+    entries, block = torch.tensor(matrix, device=device).to_sparse(), rng.normal(size=(50, 3))
+    rows = CompressedRows(*entries.indices().to(index_type), entries.values(), 9)
+    product = rows @ torch.tensor(block, device=device)
+    np.testing.assert_allclose(to_numpy(product), matrix @ block, atol=1e-12)
+    if longest_row:
+        assert (rows._pieces[0] if rows._pieces else rows.starts).diff().max() <= longest_row
+
+
 @given(seeds)
 def test_conjugate_gradient(device, seed):
     rng = np.random.default_rng(seed)
@@ -145,10 +160,10 @@ def test_kmeans_ends_at_a_fixed_point_as_good_as_scikit_learns(device, seed, k):
     )
 
 
-def test_kmeans_does_not_depend_on_the_block_size(device, monkeypatch):
+def test_kmeans_does_not_depend_on_the_block_size(device, tune):
     points = torch.tensor(np.random.default_rng(0).normal(size=(300, 3)), device=device)
     whole = kmeans(points, 6, 5, as_generator(0))[0]
-    monkeypatch.setitem(BLOCK_ELEMENTS, device.type, 1000)
+    tune(block_elements=1000)
     assert torch.equal(kmeans(points, 6, 5, as_generator(0))[0], whole)
 
 

@@ -47,8 +47,8 @@ def test_shared_directions_agree_with_quadprog(device, seed, width, rank, scale)
 
 @pytest.mark.parametrize("gradient_steps", [0, 10])
 @given(seeds, st.integers(1, 40), st.integers(1, 30), st.sampled_from([0.01, 0.3, 3, 30]))
-def test_batch_agrees_with_quadprog(device, monkeypatch, gradient_steps, seed, width, rank, scale):
-    monkeypatch.setitem(simplex_qp.GRADIENT_STEPS, device.type, gradient_steps)
+def test_batch_agrees_with_quadprog(device, tune, gradient_steps, seed, width, rank, scale):
+    tune(gradient_steps=gradient_steps)
     rng = np.random.default_rng(seed)
     directions, costs = scale * rng.normal(size=(6, width, rank)), rng.random((6, width)) ** 4
     start = rng.normal(size=(6, rank + 1))

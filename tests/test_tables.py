@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import ROOT, python
-from torch_mvc import InputError
+from torch_mvc import InputError, cli
 from torch_mvc.baselines import KMeans
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.metrics import evaluate
@@ -147,6 +147,11 @@ def test_the_slurm_config_composes(tmp_path):
     result = python(tmp_path, ROOT / "train.py", "hydra/launcher=slurm", "--cfg", "hydra")
     assert "SlurmLauncher" in result.stdout
     assert "gpus_per_node: 1" in result.stdout
+
+
+@pytest.mark.parametrize(("device", "expected"), [("auto", 2), ("cuda:0", 2), ("cpu", -1)])
+def test_the_cores_launcher_does_not_crowd_a_gpu(simulated, device, expected):
+    assert cli.parallel_jobs(device) == expected
 
 
 def test_the_command_gathers_a_sweep_and_plots_it(tmp_path):

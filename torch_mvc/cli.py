@@ -1,5 +1,6 @@
 """The command line: `torch-mvc` when installed, `python train.py` in a checkout."""
 
+import argparse
 import gc
 import sys
 import warnings
@@ -8,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import hydra
+import torch
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import CompactHydraException
 from hydra.types import RunMode
@@ -17,10 +19,21 @@ from torch_mvc.errors import InputError
 from torch_mvc.experiment import CONF, run_experiment
 from torch_mvc.figures import save_figures
 
+GPU_JOBS = 2  # each process opens a CUDA context of its own, which takes memory on the GPU
+
 
 def main() -> None:
+    OmegaConf.register_new_resolver("parallel_jobs", parallel_jobs, replace=True)
     gc.freeze()  # the collector would spend half a second on what the imports made
+    # Hydra 1.3 has a help text that is no string, which argparse rejects from Python 3.14.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     run()
+
+
+def parallel_jobs(device: str) -> int:
+    """The default for the `cores` launcher, in which −1 is one job for each core."""
+    on_gpu = device != "cpu" and torch.cuda.device_count() > 0
+    return GPU_JOBS if on_gpu else -1
 
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")

@@ -8,6 +8,11 @@ class InputError(ValueError):
     """Data, a parameter or a file cannot be used. The message names the cause."""
 
 
+def first_line(error: Exception) -> str:
+    """Another library's error, short enough to quote within a sentence."""
+    return str(error).strip().partition("\n")[0].rstrip(". ") or type(error).__name__
+
+
 def check_integer(name: str, value: object, minimum: int = 1) -> None:
     if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < minimum:
         raise InputError(f"{name} must be an integer of at least {minimum}, not {value!r}.")

@@ -2,16 +2,18 @@
 
 import copy
 import inspect
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
+import torch
 from hydra.utils import get_class
 
 from torch_mvc.datasets import Dataset, load_dataset, load_views
+from torch_mvc.devices import choose_device
 from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.figures import chosen_figures
-from torch_mvc.inputs import as_device
 from torch_mvc.loading import load
 from torch_mvc.methods.auto import AutoMVC
 from torch_mvc.methods.base import MultiViewClusterer
@@ -30,9 +32,11 @@ def run_experiment(config: dict[str, Any]) -> Results:
     check_integer("seed", config["seed"], minimum=0)
     check_choice("save_model", config["save_model"], False, True)
     chosen_figures(config["plots"])
+    device, notes = choose_device(config["device"])
+    for note in notes:
+        print(note, file=sys.stderr)
     if config["model"] is not None:
-        return _predict(config)
-    device = as_device(config["device"])
+        return _predict(config, device)
     model = _build_method(config["method"])
     data = load_data(config["dataset"])
     print(data.summary(), flush=True)
@@ -61,12 +65,11 @@ def run_experiment(config: dict[str, Any]) -> Results:
     return Results(first, data, device, config, runs)
 
 
-def _predict(config: dict[str, Any]) -> Results:
+def _predict(config: dict[str, Any], device: torch.device) -> Results:
     if config["runs"] > 1 or config["n_clusters"] is not None or config["tuned_on_labels"]:
         raise InputError(
             "A saved model is not fitted again. Leave out runs, n_clusters and preset."
         )
-    device = as_device(config["device"])
     model, data = load(str(config["model"]), device), load_data(config["dataset"])
     print(data.summary(), flush=True)
     start = time.perf_counter()

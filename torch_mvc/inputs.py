@@ -18,21 +18,6 @@ Views = Sequence[Any]
 RandomState = int | np.random.Generator | np.random.RandomState | None
 
 
-def as_device(device: str | torch.device) -> torch.device:
-    """The named device; "auto" is the GPU if there is one. A missing GPU is an error."""
-    if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
-    kind, _, index = str(device).partition(":")
-    if kind not in ("cpu", "cuda") or (":" in str(device) and not index.isdecimal()):
-        raise InputError(f"device must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {device!r}.")
-    if kind == "cuda" and int(index or 0) >= (count := torch.cuda.device_count()):
-        raise InputError(
-            f"device={device} was requested, but PyTorch {torch.__version__} finds "
-            f"{count or 'no'} CUDA GPU{'s' * (count > 1)}. Use device=cpu or device=auto."
-        )
-    return torch.device(device)
-
-
 def as_dtype(dtype: object) -> torch.dtype:
     """float32 or float64, given by name or as a torch or NumPy type."""
     name = getattr(dtype, "__name__", str(dtype)).removeprefix("torch.")

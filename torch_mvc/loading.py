@@ -1,14 +1,15 @@
 """Opening a saved model."""
 
 import os
+import warnings
 from pathlib import Path
 from typing import Any
 
 import torch
 
 import torch_mvc.baselines  # noqa: F401  (a file may hold one)
+from torch_mvc.devices import choose_device
 from torch_mvc.errors import InputError
-from torch_mvc.inputs import as_device
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.storage import read_state, to_device
 
@@ -27,6 +28,9 @@ def load(path: str | os.PathLike[str], device: str | torch.device | None = None)
         raise InputError(f"{path} holds a {name}. Import the module that defines it first.")
     if device is None:
         device = "auto" if str(state["device"]).startswith("cuda") else state["device"]
+    target, notes = choose_device(device)
+    for note in notes:
+        warnings.warn(note, RuntimeWarning, stacklevel=2)
     model = method.__new__(method)
-    vars(model).update(to_device(state, as_device(device)), device=device)
+    vars(model).update(to_device(state, target), device=device)
     return model

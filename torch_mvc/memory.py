@@ -1,20 +1,36 @@
 """Refusing a job that cannot fit, before it starts."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import torch
 
 from torch_mvc.errors import InputError
+from torch_mvc.ops.tuning import tuned, tuning
 
-UNCHECKED_BYTES = 2**29  # too little to be worth asking the system
 CGROUPS = Path("/sys/fs/cgroup")
+BLOCK_SHARE = 0.5  # of the memory that a job leaves free. The rest allows for a low estimate.
+
+
+@contextmanager
+def memory_budget(
+    n_bytes: float, itemsize: int, device: torch.device, job: str, advice: str
+) -> Iterator[None]:
+    """Run a job that keeps `n_bytes` of data, with blocks of work that fit in what is left."""
+    settings = tuning(device)
+    if n_bytes + settings.block_bytes(itemsize) > settings.unchecked_bytes:
+        settings = settings.within(BLOCK_SHARE * (free_memory(device) - n_bytes), itemsize)
+        require_memory(n_bytes + settings.block_bytes(itemsize), device, job, advice)
+    with tuned(device, settings):
+        yield
 
 
 def require_memory(n_bytes: float, device: torch.device, job: str, advice: str) -> None:
-    if n_bytes > UNCHECKED_BYTES and n_bytes > (free := free_memory(device)):
+    if n_bytes > tuning(device).unchecked_bytes and n_bytes > (free := free_memory(device)):
         raise InputError(
-            f"{job} needs about {n_bytes / 1e9:,.1f} GB, but {device} has {free / 1e9:,.1f} GB "
+            f"{job} needs about {n_bytes / 1e9:,.2f} GB, but {device} has {free / 1e9:,.2f} GB "
             f"free. {advice}"
         )
 

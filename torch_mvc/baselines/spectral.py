@@ -78,5 +78,6 @@ class Spectral(NearestLinks, OneMatrix):
         candidates = Neighbours(torch.arange(len(samples), device=columns.device), columns)
         graph = candidates.graph(torch.full_like(columns, 1 / count, dtype=dtype))
         spectrum, embedding = laplacian_eigenvectors(graph, self.n_clusters, normalised=True)
-        self.objective_, self.converged_ = [float(spectrum.sum())], True
+        self.objective_ = [float(spectrum.sum())]
+        embedding = self._join_components(graph, spectrum, embedding, samples, generator)
         return self._read_out(graph, embedding, generator, self.max_iter)

@@ -16,21 +16,23 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from torch import Tensor
 
+from torch_mvc.devices import choose_device
 from torch_mvc.errors import InputError, check_integer
 from torch_mvc.inputs import (
     RandomState,
     Views,
-    as_device,
     as_dtype,
     as_generator,
     as_samples,
     feature_names,
 )
-from torch_mvc.memory import require_memory
+from torch_mvc.memory import memory_budget
+from torch_mvc.ops.notices import collecting_notes
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import squared_lengths, unit_about, unit_samples
 from torch_mvc.progress import progress
 from torch_mvc.storage import write_state
+from torch_mvc.torch_settings import plain_torch
 
 
 class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
@@ -69,19 +71,25 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         self._check_n_clusters()
         check_integer("max_iter", self.max_iter)
         self._check_parameters()
-        device, dtype = as_device(self.device), as_dtype(self.dtype)
+        device, device_notes = choose_device(self.device)
+        dtype = as_dtype(self.dtype)
         generator = as_generator(self.random_state)
 
         # The work is done on a copy, so that a fit that fails leaves the last one whole.
         model = copy.copy(self)
-        with _plain_torch(device):
+        with _working_on(device):
             samples = as_samples(views, device, present)
             self._refuse_gaps(samples)
             model._record_input(samples, feature_names(views))
+            model.notes_ += device_notes
             n_bytes, advice = model._memory(samples, dtype.itemsize)
             job = f"{type(self).__name__} on {len(samples):,} samples"
-            require_memory(n_bytes, device, job, f"{advice}, or fit a subset and predict the rest.")
-            labels = model._fit(samples, dtype, generator)
+            advice += ", or fit a subset and predict the rest."
+            with (
+                memory_budget(n_bytes, dtype.itemsize, device, job, advice),
+                collecting_notes(model.notes_),
+            ):
+                labels = model._fit(samples, dtype, generator)
             model._numbers = _order_of_appearance(labels, model._count_clusters())
         model.labels_ = like_views(model._numbers[labels], views)
         model.n_iter_ = len(model.objective_)
@@ -191,8 +199,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     @contextmanager
     def _new_samples(self, views: Views, present: Any) -> Iterator[Samples]:
         self._check_fitted()
-        with _plain_torch(self._numbers.device):
-            samples = as_samples(views, self._numbers.device, present, self.n_features_)
+        device = self._numbers.device
+        with _working_on(device):
+            samples = as_samples(views, device, present, self.n_features_)
             for v, pair in enumerate(zip(feature_names(views), self.feature_names_, strict=True)):
                 for name, fitted in zip(*(names or [] for names in pair), strict=False):
                     if name != fitted:
@@ -200,7 +209,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
                             f"View {v} has the column {name!r} where the fit had {fitted!r}."
                         )
             self._refuse_gaps(samples)
-            yield samples
+            job, advice = f"Labelling {len(samples):,} samples", "Pass fewer at a time."
+            with memory_budget(samples.n_bytes(4), 8, device, job, advice):
+                yield samples
 
 
 def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:
@@ -212,9 +223,14 @@ def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:
 
 
 @contextmanager
-def _plain_torch(device: torch.device) -> Iterator[None]:
-    with torch.no_grad(), torch.autocast(device.type, enabled=False):
-        yield
+def _working_on(device: torch.device) -> Iterator[None]:
+    try:
+        with plain_torch(device):
+            yield
+    except torch.OutOfMemoryError as error:  # the input itself is too large, or the GPU is shared
+        raise InputError(
+            f"{device} ran out of memory. Use fewer samples, or device=cpu."
+        ) from error
 
 
 def _order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:

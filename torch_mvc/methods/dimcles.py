@@ -30,6 +30,7 @@ from torch_mvc.ops.linalg import (
     shifted_inverses,
     solver_tolerance,
 )
+from torch_mvc.ops.notices import note_limit
 from torch_mvc.ops.patterns import Patterns
 from torch_mvc.ops.ridge import norm_bound_multipliers
 from torch_mvc.ops.samples import Samples
@@ -142,6 +143,8 @@ def update_latent(
             gradient.add_(graph.residual_gradient(a2), alpha=2 * alpha)
             if gradient.norm() <= goal:
                 break
+    else:
+        note_limit("The ADMM of DiMCLES's R-step", MAX_ADMM_STEPS)
     return a2
 
 

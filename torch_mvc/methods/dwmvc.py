@@ -30,7 +30,9 @@ from torch_mvc.ops.scaling import unit_about, unit_samples
 from torch_mvc.ops.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.sparse import count_entries, in_layout_of
 
-SHARD_ENTRIES = {"cpu": 2**22, "cuda": 2**25}  # each takes some 60 bytes while it is built
+# Shards bound the memory of the set-up. They also set the order in which samples are visited, and
+# with it the answer, so they are the same on every device.
+SHARD_ENTRIES, MAX_SHARDS = 2**22, 32
 TABLE_BYTES = 32  # for each column and cluster of each restart
 ROUNDING = 1e-12  # in nats. A view with less mutual information is constant
 
@@ -197,8 +199,8 @@ class DWMVC(MultiViewClusterer):
     def _joints(
         self, counts: list[Tensor], dtype: torch.dtype, scales: Sequence[list[float]] = ()
     ) -> list[Joint]:
-        n_shards = math.ceil(sum(map(count_entries, counts)) / SHARD_ENTRIES[counts[0].device.type])
-        n_shards = min(max(n_shards, 1), len(counts[0]))
+        n_shards = math.ceil(sum(map(count_entries, counts)) / SHARD_ENTRIES)
+        n_shards = min(max(n_shards, 1), MAX_SHARDS, len(counts[0]))
         pairs = zip_longest(counts, scales)
         return [
             Joint(each, self.prior == "uniform", n_shards, dtype, scale) for each, scale in pairs

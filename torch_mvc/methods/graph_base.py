@@ -14,7 +14,7 @@ from torch_mvc.inputs import Views, as_dtype
 from torch_mvc.methods.base import MultiViewClusterer, like_views
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import Graph, components
-from torch_mvc.ops.kmeans import MAX_LLOYD_STEPS, kmeans, nearest_centres
+from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_rows
@@ -92,7 +92,7 @@ class GraphClusterer(MultiViewClusterer):
         graph: Graph,
         embedding: Tensor,
         generator: torch.Generator,
-        n_steps: int = MAX_LLOYD_STEPS,
+        n_steps: int | None = None,
     ) -> Tensor:
         """k-means on the unit-length rows of F."""
         # How much of each column of F an average over a sample's links to others keeps.
@@ -101,5 +101,9 @@ class GraphClusterer(MultiViewClusterer):
         self._stretch = 1 / kept.clamp(MIN_KEPT, 1).to(dtype)
         self.affinity_, self.embedding_ = graph.matrix().to(dtype), embedding.to(dtype)
         points = unit_rows(embedding, dtype)
-        labels, self._centres, _ = kmeans(points, self.n_clusters, self.n_init, generator, n_steps)
+        labels, self._centres, done = kmeans(
+            points, self.n_clusters, self.n_init, generator, n_steps
+        )
+        if n_steps:
+            self.converged_ = done
         return labels

@@ -215,7 +215,7 @@ class SubspaceFusion(GraphClusterer):
         count = self._count_neighbours(n)
         width = count or n
         factors = sum(n * min(d, width) * ((count or 1) + 2) for d in self.n_features_) * itemsize
-        graphs = n * width * ((3 * m + 8) * itemsize + (BYTES_PER_LINK if count else 0))
+        graphs = n * width * ((3 * m + 10) * itemsize + (BYTES_PER_LINK if count else 0))
         rest = samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
         advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
         return factors + graphs + rest, advice

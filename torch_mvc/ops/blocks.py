@@ -5,13 +5,16 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor
 
-# Elements in a block's largest temporary. A CPU is fastest near its cache, a GPU with few launches.
-BLOCK_ELEMENTS = {"cpu": 2**22, "cuda": 2**27}
+from torch_mvc.ops.tuning import tuning
 
 
 def row_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[slice]:
-    """Cover `n_rows` rows, each needing `row_elements` numbers, with blocks of even size."""
-    most = max(1, BLOCK_ELEMENTS[device.type] // row_elements)
+    """Cover `n_rows` rows, each needing `row_elements` numbers, with blocks that fit the device."""
+    return even_slices(n_rows, max(1, tuning(device).block_elements // row_elements))
+
+
+def even_slices(n_rows: int, most: int) -> list[slice]:
+    """Cover `n_rows` rows with as few slices as hold at most `most` each."""
     n_blocks = -(-n_rows // most)
     return [slice(n_rows * b // n_blocks, n_rows * (b + 1) // n_blocks) for b in range(n_blocks)]
 

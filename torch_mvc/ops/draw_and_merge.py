@@ -118,8 +118,9 @@ def sweep(
         gains = costs.gather(1, own) - lowest
         moving = gains > block.threshold
         # Of samples that would empty their cluster, the last one stays.
-        leaving = torch.zeros_like(costs).scatter_(1, own, moving.to(costs))
-        moving &= (leaving.cumsum(0) < sizes).gather(1, own)
+        # The running count goes along rows, since a GPU gives each column only one thread.
+        leaving = costs.new_zeros(costs.T.shape).scatter_(0, own.T, moving.T.to(costs))
+        moving &= sizes[own] > leaving.cumsum(1).gather(0, own.T).T
         if quota is not None:
             best_first = (gains * moving).argsort(dim=0, descending=True, stable=True)
             moving &= best_first.argsort(0) < quota

@@ -9,9 +9,9 @@ from torch import Tensor
 
 from torch_mvc.ops.linalg import add_to_diagonal_
 from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group_sums
+from torch_mvc.ops.tuning import tuning
 
-# Up to this many samples, dense factorisations beat iterations on sparse products.
-DENSE_SAMPLES = {"cpu": 256, "cuda": 2048}
+MAX_DENSE_RESULT = 2048  # users get a graph of up to this many samples as a dense matrix
 BYTES_PER_LINK = 150  # of a sparse Z, with its transpose, its Laplacian and the Z before it
 
 
@@ -21,20 +21,19 @@ class Graph:
     def __init__(self, affinity: Tensor) -> None:
         self.affinity, self.n_samples = affinity, len(affinity)
         self.is_dense = not affinity.is_sparse
-        self.is_small = self.n_samples <= DENSE_SAMPLES[affinity.device.type]
         self.weights = affinity if self.is_dense else affinity.values()
 
     @classmethod
     def from_entries(cls, indices: Tensor, weights: Tensor, n_samples: int) -> "Graph":
         """From the (2, nnz) distinct positions of its non-zeros."""
         shape = (n_samples, n_samples)
-        if n_samples <= DENSE_SAMPLES[weights.device.type]:
+        if n_samples <= tuning(weights.device).dense_samples:
             return cls(weights.new_zeros(shape).index_put_(tuple(indices), weights))
         return cls(coo_matrix(indices, weights, shape))
 
     def matrix(self) -> Tensor:
         """Z for users, dense if it is small or was given so, else COO."""
-        if self.n_samples <= max(DENSE_SAMPLES.values()):
+        if self.n_samples <= MAX_DENSE_RESULT:
             return self.affinity.to_dense()
         return self.affinity
 
@@ -73,7 +72,8 @@ class Graph:
         if self.is_dense:
             return self.laplacian * scale * scale[:, None]
         laplacian = self.laplacian.coalesce()
-        values = laplacian.values() * scale[laplacian.indices()].prod(0)
+        rows, columns = laplacian.indices()
+        values = laplacian.values() * (scale[rows] * scale[columns])
         return coo_matrix(laplacian.indices(), values, laplacian.shape, is_coalesced=True)
 
     def neighbour_means(self, points: Tensor) -> Tensor:

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.notices import warn_at_limit
 
 MAX_LLOYD_STEPS, USUAL_STEPS = 300, 10
 # A restart ends once its centres move by this share of the data's variance.
@@ -24,9 +25,12 @@ def kmeans(
     n_clusters: int,
     n_init: int,
     generator: torch.Generator,
-    n_steps: int = MAX_LLOYD_STEPS,
+    n_steps: int | None = None,
 ) -> Clustering:
-    """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best."""
+    """Minimise Σ_i ‖x_i − c_label(i)‖² from `n_init` k-means++ starts, and keep the best.
+
+    n_steps: a limit on the steps that the caller reports itself, from `converged`.
+    """
     n_samples, width = points.shape
     if width > 2 * n_samples and n_samples < USUAL_STEPS * n_init * n_clusters:
         # Wide samples span only n dimensions, and enough steps pay for finding them.
@@ -39,7 +43,7 @@ def kmeans(
     threshold = TOLERANCE * points.square().sum() / len(points)
     centres = _plus_plus(points, n_clusters, n_init, generator)
     moving = torch.arange(n_init, device=points.device)
-    for _ in range(n_steps):
+    for _ in range(n_steps or MAX_LLOYD_STEPS):
         before = centres[moving]
         centres[moving] = after = _lloyd_step(points, before)
         moving = moving[(after - before).square().sum((1, 2)) > threshold]
@@ -47,7 +51,10 @@ def kmeans(
             break
     distances, labels = nearest_centres(points, centres)
     best = distances.sum(1, dtype=torch.float64).argmin()
-    return Clustering(labels[best], centres[best] + mean, not len(moving) or best not in moving)
+    converged = not len(moving) or best not in moving
+    if not converged and n_steps is None:
+        warn_at_limit("k-means", MAX_LLOYD_STEPS)
+    return Clustering(labels[best], centres[best] + mean, converged)
 
 
 def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:

@@ -3,7 +3,13 @@
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.linalg import Operator, generic_block, rayleigh_ritz, solver_tolerance
+from torch_mvc.ops.linalg import (
+    Operator,
+    generic_block,
+    rayleigh_ritz,
+    solver_tolerance,
+)
+from torch_mvc.ops.notices import warn_at_limit
 
 MAX_PASSES = 200
 
@@ -26,4 +32,6 @@ def top_eigenvectors(
         if residual[:, -count:].norm(dim=0).max() <= solver_tolerance(like.dtype) * values[-1]:
             break
         block = torch.cat([vectors, residual, operator(residual[:, -count:])], 1)
+    else:
+        warn_at_limit("The kernel's eigensolver", MAX_PASSES)
     return vectors[:, -count:].contiguous()

@@ -5,6 +5,11 @@ from collections.abc import Callable
 import torch
 from torch import Tensor
 
+from torch_mvc.ops.notices import warn_at_limit
+from torch_mvc.ops.tuning import tuning
+
+MAX_CONJUGATE_STEPS = 1000
+
 Operator = Callable[[Tensor], Tensor]
 """A linear map, applied to every column of a matrix."""
 
@@ -37,10 +42,11 @@ def generic_block(shape: tuple[int, int], like: Tensor) -> Tensor:
 
 def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
     """Ascending eigenvalues and eigenvectors of a symmetric matrix."""
-    # In float32, a matrix of low rank can fail to converge, which on CUDA spoils later calls too.
+    dtype = torch.float64 if tuning(matrix.device).eigh_in_float64 else matrix.dtype
     try:
-        values, vectors = torch.linalg.eigh(matrix.double() if matrix.is_cuda else matrix)
+        values, vectors = torch.linalg.eigh(matrix.to(dtype))
     except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
+        # In float32, a matrix of low rank can fail to converge.
         values, vectors = torch.linalg.eigh(matrix.double())
     return values.to(matrix.dtype), vectors.to(matrix.dtype)
 
@@ -63,11 +69,15 @@ def conjugate_gradient(operator: Operator, rhs: Tensor, start: Tensor, reduction
     direction = residual.clone()
     energy = float(residual.square().sum())
     goal = reduction**2 * energy
-    while energy > goal:
+    for _ in range(MAX_CONJUGATE_STEPS):
+        if energy <= goal:
+            break
         image = operator(direction)
         step = energy / float((direction * image).sum())
         solution.add_(direction, alpha=step)
         residual.sub_(image, alpha=step)
         previous, energy = energy, float(residual.square().sum())
         direction = residual.add(direction, alpha=energy / previous)
+    else:
+        warn_at_limit("The conjugate gradient method", MAX_CONJUGATE_STEPS)
     return solution

@@ -14,14 +14,16 @@ which does not cancel. The second part is smooth on [0, 1], so the kernels use a
 
 from collections.abc import Callable
 from functools import cache
-from importlib.util import find_spec
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.errors import first_line
+from torch_mvc.ops.blocks import even_slices
+from torch_mvc.ops.notices import note
 from torch_mvc.ops.sparse import CompressedRows
+from torch_mvc.ops.tuning import tuning
 
 
 def polynomial(
@@ -41,6 +43,9 @@ LANES = 8  # the kernels read this many clusters at a time
 TINY = 1e-25  # stands in for 0, and keeps every ratio a normal float32
 
 
+Kernel = Callable[[CompressedRows, Tensor, Tensor, Tensor], Tensor]
+
+
 def merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
     """The cost of each sample against each cluster, of however many restarts: (samples, clusters).
 
@@ -50,35 +55,62 @@ def merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor
     """
     if sums.shape[1] % LANES:
         raise ValueError(f"The number of clusters must be padded to a multiple of {LANES}.")
-    # Each kernel's compiler is slow to import, so it is loaded on first use.
-    if sums.dtype == torch.float32 and not sums.is_cuda:
-        from torch_mvc.ops.merge_cost_numba import numba_merge_costs
-
-        return numba_merge_costs(rows, sums, weights, own)
-    if sums.dtype == torch.float32 and _has_triton(sums.device):
-        from torch_mvc.ops.merge_cost_triton import triton_merge_costs
-
-        return triton_merge_costs(rows, sums, weights, own)
-    return torch_merge_costs(rows, sums, weights, own)
+    kernel, fault = choose_kernel(sums.device, sums.dtype)
+    if fault:
+        note(f"DWMVC uses a slower form of its merge cost. {fault}")
+    return kernel(rows, sums, weights, own)
 
 
 def torch_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
     """`merge_costs` in plain torch, for any device and precision."""
     costs, owners = torch.zeros_like(own), rows.owners()
-    for part in row_blocks(len(owners), 16 * sums.shape[1], sums.device):
+    most = max(1, tuning(sums.device).elementwise_elements // sums.shape[1])
+    parts = even_slices(len(owners), most)
+    # The first and last row of every part, fetched together so that the host waits only once.
+    spans = owners[[end for part in parts for end in (part.start, part.stop - 1)]].tolist()
+    for part, first, last in zip(parts, spans[::2], spans[1::2], strict=True):
         columns, x = rows.columns[part], rows.values[part, None].clamp_min(TINY)
         s = sums[columns].sub_(own[owners[part]].mul_(x)).clamp_min_(TINY)
         low = torch.minimum(s, x)
-        ratio = low / torch.maximum(s, x)
-        terms = ratio.log().sub_(ratio.log1p().div_(ratio).mul_(1 + ratio)).mul_(low)
+        ratio = low / s.clamp_min_(x)
+        smooth = torch.log1p(ratio, out=s).div_(ratio).mul_(1 + ratio)
+        terms = ratio.log_().sub_(smooth).mul_(low)
         # Row by row, add up the terms times their columns' weights.
-        first, last = owners[part][[0, -1]].tolist()
         entries = torch.arange(len(columns), device=sums.device)
         adder = CompressedRows(owners[part] - first, entries, weights[columns], last + 1 - first)
         costs[first : last + 1] += adder @ terms
     return costs
 
 
+def choose_kernel(device: torch.device, dtype: torch.dtype) -> tuple[Kernel, str | None]:
+    """The fastest form that works here, and what is wrong with the fused kernel, if anything."""
+    if dtype != torch.float32:
+        return torch_merge_costs, None
+    return _checked_kernel(tuning(device).kernel, device)
+
+
 @cache
-def _has_triton(device: torch.device) -> bool:
-    return find_spec("triton") is not None and torch.cuda.get_device_capability(device) >= (7, 0)
+def _checked_kernel(compiler: str, device: torch.device) -> tuple[Kernel, str | None]:
+    """Compile the kernel, and hold one small launch of it to the torch form."""
+    entries = torch.arange(6, dtype=torch.int32, device=device)
+    rows = CompressedRows(entries // 3, entries % 3, (entries + 1).float() / 8, 2)
+    sums = torch.linspace(1, 9, 3 * LANES, dtype=torch.float32, device=device).view(3, LANES)
+    problem = rows, sums, sums.new_ones(3), torch.eye(2, LANES, dtype=sums.dtype, device=device)
+    try:
+        kernel = _import_kernel(compiler)
+        if not torch.allclose(kernel(*problem), torch_merge_costs(*problem), rtol=1e-4):
+            raise ArithmeticError("it gave wrong values")
+    except Exception as error:  # a compiler can fail in any way
+        return torch_merge_costs, f"The {compiler} kernel failed: {first_line(error)}."
+    return kernel, None
+
+
+def _import_kernel(compiler: str) -> Kernel:
+    """Each compiler is slow to import, so it is loaded on first use."""
+    if compiler == "numba":
+        from torch_mvc.ops.merge_cost_numba import numba_merge_costs
+
+        return numba_merge_costs
+    from torch_mvc.ops.merge_cost_triton import triton_merge_costs
+
+    return triton_merge_costs

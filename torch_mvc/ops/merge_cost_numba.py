@@ -7,7 +7,7 @@ smooth part, the minus is for the sample's own cluster, and log S and 1/S come f
 
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numba
@@ -149,7 +149,7 @@ def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
         costs[row, t] = total[t] + shared
 
 
-@numba.njit(nogil=True, cache=True, **OPTIONS)
+@numba.njit(nogil=True, **OPTIONS)
 def _serial(arrays: Arrays) -> None:
     for column in range(len(arrays[-2])):
         _tabulate(column, arrays)
@@ -157,9 +157,14 @@ def _serial(arrays: Arrays) -> None:
         _accumulate(row, arrays)
 
 
-@numba.njit(parallel=True, cache=True, **OPTIONS)
+@numba.njit(parallel=True, **OPTIONS)
 def _parallel(arrays: Arrays) -> None:
     for column in numba.prange(len(arrays[-2])):
         _tabulate(np.int64(column), arrays)
     for row in numba.prange(len(arrays[-1])):
         _accumulate(np.int64(row), arrays)
+
+
+with suppress(RuntimeError):  # where no folder is writable, each process compiles for itself
+    _serial.enable_caching()
+    _parallel.enable_caching()

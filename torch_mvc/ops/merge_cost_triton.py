@@ -19,12 +19,15 @@ TILE = 32, 64
 
 
 def triton_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: Tensor) -> Tensor:
+    on_nvidia = sums.is_cuda and torch.version.hip is None  # PTX aborts AMD's compiler
+    if on_nvidia and torch.cuda.get_device_capability(sums.device) < (7, 0):
+        raise RuntimeError("Triton needs a GPU of compute capability 7.0 or higher")
     sums, own = sums.contiguous(), own.contiguous()
     costs = torch.empty_like(own)
     tensors = rows.starts, rows.columns, rows.values, weights, sums, own, costs
     grid = len(own), triton.cdiv(own.shape[1], TILE[1])
     with torch.cuda.device_of(sums):
-        accumulate[grid](*tensors, own.shape[1] // merge_cost.LANES, *TILE, sums.is_cuda)
+        accumulate[grid](*tensors, own.shape[1] // merge_cost.LANES, *TILE, on_nvidia)
     return costs
 
 
@@ -41,7 +44,7 @@ def accumulate(
     n_groups: tl.tensor,
     ENTRIES: tl.constexpr,
     CLUSTERS: tl.constexpr,
-    ON_GPU: tl.constexpr,
+    USE_PTX: tl.constexpr,
 ) -> None:
     width = n_groups * LANES  # as a product, it tells the compiler that wide loads are aligned
     row = tl.program_id(0).to(tl.int64)
@@ -61,10 +64,10 @@ def accumulate(
         s = tl.maximum(s - is_own * x, TINY)
         low, high = tl.minimum(s, x), tl.maximum(s, x)
         # One instruction each; Triton's own forms spend thirty on cases that cannot occur.
-        if ON_GPU:
+        if USE_PTX:
             r = low * _instruction("rcp.approx.ftz.f32 $0, $1;", high)
             log = _instruction("lg2.approx.ftz.f32 $0, $1;", r)
-        else:  # Triton's interpreter runs no assembly
+        else:
             r = low / high
             log = tl.log2(r)
         smooth = C0 + r * (C1 + r * (C2 + r * (C3 + r * (C4 + r * (C5 + r * C6)))))

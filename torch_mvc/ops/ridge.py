@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.linalg import add_to_diagonal_
+from torch_mvc.ops.notices import note_limit
 
 MAX_NEWTON_STEPS = 100
 
@@ -44,4 +45,6 @@ def norm_bound_multipliers(
         system = add_to_diagonal_(curvature * torch.outer(free, free), ~free)
         step = torch.linalg.solve_ex(system, excess.where(free, -multipliers)).result
         multipliers = (multipliers + step).clamp_min(0)
+    else:
+        note_limit("Newton's method for DiMCLES's norm bound", MAX_NEWTON_STEPS)
     return multipliers, inverses

@@ -18,10 +18,9 @@ from torch import Tensor
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.directions import Directions, OwnDirections, SharedDirections
 from torch_mvc.ops.linalg import add_to_diagonal_
+from torch_mvc.ops.notices import warn_at_limit
+from torch_mvc.ops.tuning import tuning
 
-# On a CPU, these gradient steps cost about one Newton step and settle most problems.
-# A GPU is bound by launches, of which Newton's method needs fewer.
-GRADIENT_STEPS = {"cpu": 20, "cuda": 0}
 # Shared directions make a gradient step one matrix product, while Newton's step grows with d.
 SHARED_STEPS_PER_DIMENSION = 2
 STRAGGLERS = 0.005  # the share of a batch that is left to Newton's method at once
@@ -65,15 +64,12 @@ def solve_simplex_qps(
 
     costs: (batch, w), not negative. dual: (batch, d + 1), the start.
     """
-    n_steps = GRADIENT_STEPS[costs.device.type]
+    n_steps = tuning(costs.device).gradient_steps
     if isinstance(directions, SharedDirections):
         n_steps = SHARED_STEPS_PER_DIMENSION * dual.shape[1]
-    if n_steps:
-        dual, scores = _gradient_descent(directions, costs, dual, n_steps, tolerance)
-        result = _certify(directions, costs, scores, dual, scores)
-        _finish_(result, directions, costs, dual, tolerance)
-    else:
-        result = _newton(directions, costs, dual, tolerance)
+    dual, scores = _gradient_descent(directions, costs, dual, n_steps, tolerance)
+    result = _certify(directions, costs, scores, dual, scores)
+    _finish_(result, directions, costs, dual, tolerance)
     if costs.dtype == torch.float32:  # very wide or tied supports can be beyond it
         _finish_(result, directions, costs, dual.double(), tolerance)
     return result
@@ -157,6 +153,9 @@ def _newton(directions: Directions, costs: Tensor, dual: Tensor, tolerance: floa
         if len(keep) < len(rows):
             directions = directions.take(keep, costs.dtype)
             rows, costs, dual, scores = _take(keep, rows, costs, dual, scores)
+    else:
+        if costs.dtype == torch.float64:  # what float32 leaves unsolved is tried again in float64
+            warn_at_limit("Newton's method for the simplex QPs", MAX_NEWTON_STEPS[costs.dtype])
     return result
 
 

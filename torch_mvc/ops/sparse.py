@@ -2,13 +2,15 @@
 
 import warnings
 from collections.abc import Sequence
+from functools import cached_property
 
 import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
-# Converting pays below this share of non-zeros for a dense matrix, and above it for a sparse one.
-SPARSE_SHARE, DENSE_SHARE = 0.05, 0.4
+from torch_mvc.ops.tuning import tuning
+
+DENSE_SHARE = 0.4  # with a higher share of non-zeros, a dense matrix multiplies faster
 
 
 def coo_matrix(
@@ -29,8 +31,7 @@ def coo_matrix(
 def group_sums(groups: Tensor, values: Tensor, n_groups: int) -> Tensor:
     """The sum of the values in each group, added in the same order in every run."""
     sums = values.new_zeros(n_groups)
-    # Each of these is deterministic on one kind of device only.
-    if values.is_cuda:
+    if tuning(values.device).sorted_sums:
         return sums.index_put_((groups,), values, accumulate=True)
     return sums.index_add_(0, groups, values)
 
@@ -60,15 +61,38 @@ class CompressedRows:
         return torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
 
     def __matmul__(self, block: Tensor) -> Tensor:
-        # A weighted sum of looked-up rows is a CSR product, and torch's fastest one on a CPU.
-        return embedding_bag(
-            self.columns,
-            block.contiguous(),
-            self.starts,
-            mode="sum",
-            per_sample_weights=self.values,
-            include_last_offset=True,
-        )
+        if self._pieces is None:
+            return _sum_rows(block, self.columns, self.starts, self.values)
+        starts, first_pieces = self._pieces
+        partial_sums = _sum_rows(block, self.columns, starts, self.values)
+        numbers = torch.arange(len(partial_sums), dtype=starts.dtype, device=starts.device)
+        return _sum_rows(partial_sums, numbers, first_pieces)
+
+    @cached_property
+    def _pieces(self) -> tuple[Tensor, Tensor] | None:
+        """If a row is too long: where short pieces of the rows start, and each row's first one."""
+        limit, n_entries = tuning(self.starts.device).longest_row, len(self.values)
+        if limit is None or n_entries <= limit:
+            return None
+        # The mean length settles most cases without waiting for the device.
+        if n_entries <= limit * (len(self.starts) - 1) and self.starts.diff().max() <= limit:
+            return None
+        cuts = torch.arange(0, n_entries, limit, dtype=self.starts.dtype, device=self.starts.device)
+        rows = torch.arange(len(self.starts), dtype=cuts.dtype, device=cuts.device)
+        earlier_cuts = -(-self.starts // limit)
+        return torch.cat([self.starts, cuts]).sort().values, rows + earlier_cuts
+
+
+def _sum_rows(block: Tensor, rows: Tensor, starts: Tensor, weights: Tensor | None = None) -> Tensor:
+    """Weighted sums of runs of `block[rows]`. This is torch's fastest CSR product on a CPU."""
+    return embedding_bag(
+        rows,
+        block.contiguous(),
+        starts,
+        mode="sum",
+        per_sample_weights=weights,
+        include_last_offset=True,
+    )
 
 
 def for_products(matrix: Tensor) -> Tensor | CompressedRows:
@@ -87,10 +111,11 @@ def entries_for_products(
 
 def sparse_if_faster(matrix: Tensor) -> Tensor:
     """Text often arrives as a dense matrix of zeros, which only a GPU multiplies quickly."""
-    if matrix.is_sparse or matrix.is_cuda:
+    share = tuning(matrix.device).sparse_share
+    if matrix.is_sparse or not share:
         return matrix
     sample = matrix[:: 1 + len(matrix) // 64]
-    return matrix.to_sparse() if sample.count_nonzero() < SPARSE_SHARE * sample.numel() else matrix
+    return matrix.to_sparse() if sample.count_nonzero() < share * sample.numel() else matrix
 
 
 def in_layout_of(matrix: Tensor, model: Tensor) -> Tensor:

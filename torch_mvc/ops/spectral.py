@@ -5,8 +5,16 @@ import math
 from torch import Tensor
 
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.linalg import Operator, eigh, generic_block, rayleigh_ritz, solver_tolerance
+from torch_mvc.ops.linalg import (
+    Operator,
+    eigh,
+    generic_block,
+    rayleigh_ritz,
+    solver_tolerance,
+)
+from torch_mvc.ops.notices import warn_at_limit
 from torch_mvc.ops.sparse import for_products
+from torch_mvc.ops.tuning import tuning
 
 MAX_PASSES = 100
 MAX_DEGREE = 200
@@ -27,7 +35,8 @@ def laplacian_eigenvectors(
     """
     matrix = graph.normalised_laplacian if normalised else graph.laplacian
     width = count + max(8, count // 2)  # spare vectors widen the gap that sets the pace
-    if graph.is_small or width >= graph.n_samples or graph.weights.min() < 0:
+    is_small = graph.n_samples <= tuning(matrix.device).eigh_samples
+    if is_small or width >= graph.n_samples or graph.weights.min() < 0:
         values, vectors = eigh(matrix.to_dense())
         return values[:count], vectors[:, :count].contiguous()
 
@@ -46,6 +55,8 @@ def laplacian_eigenvectors(
         values, vectors, image = rayleigh_ritz(laplacian, block)
         if (image - vectors * values)[:, :count].norm(dim=0).max() <= tolerance:
             break
+    else:
+        warn_at_limit("The Laplacian's eigensolver", MAX_PASSES)
     return values[:count], vectors[:, :count].contiguous()
 
 

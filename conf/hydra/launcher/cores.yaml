@@ -2,4 +2,5 @@
 defaults:
   - joblib
 
-n_jobs: -1  # one job for each core, on one thread each; lower it if memory is short
+# One job for each core, on one thread each, or two jobs if they use a GPU. Lower it if memory is short.
+n_jobs: ${parallel_jobs:${device}}

@@ -3,7 +3,6 @@
 import warnings
 
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -12,6 +11,7 @@ from torch_mvc.methods.auto.graphs import Embedding
 from torch_mvc.methods.dimcles import DiMCLES
 from torch_mvc.methods.dwmvc import DWMVC
 from torch_mvc.methods.subspace_fusion import SubspaceFusion
+from torch_mvc.ops.notices import note
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import count_entries
 
@@ -30,8 +30,9 @@ def method_embedding(
         model.n_init = 1  # only its embedding is used
     elif sum(map(count_entries, samples.views)) * n_clusters > MAX_MERGE_WORK * len(samples):
         raise InputError("It is slow with this many non-zeros and clusters.")
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # its score says how good it is
+    with warnings.catch_warnings(record=True, action="always") as caught:
         labels: Tensor = model.fit_predict(samples.views, present=samples.present)
+    for warning in caught:  # these are no cause for alarm, since its score says how good it is
+        note(f"Of the candidate {type(model).__name__}: {warning.message}")
     vectors = one_hot(labels, n_clusters) if isinstance(model, DWMVC) else model.embedding_
     return Embedding(type(model).__name__, vectors.to(dtype))
