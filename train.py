@@ -1,4 +1,4 @@
-from torch_mvc.cli import main
+from torch_mvc.app.cli import main
 
 if __name__ == "__main__":
     main()

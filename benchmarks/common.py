@@ -13,6 +13,7 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from torch_mvc.metrics import evaluate
+from torch_mvc.tables.report import reported
 
 
 def main(sections, description):
@@ -77,6 +78,11 @@ def mean_scores(model, data, n_seeds, names=("acc", "nmi")):
     fits = (model.set_params(random_state=seed).fit_predict(data.views) for seed in range(n_seeds))
     scores = [evaluate(data.labels, labels) for labels in fits]
     return 100 * np.mean([[score[name] for name in names] for score in scores], axis=0)
+
+
+def paper_scores(method, dataset):
+    scores = reported()[method, dataset]
+    return scores["acc"], scores["nmi"]
 
 
 def pair(scores):

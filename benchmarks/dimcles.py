@@ -5,23 +5,19 @@ from omegaconf import OmegaConf
 from sklearn.cluster import KMeans
 from sklearn.preprocessing import normalize
 
-from benchmarks.common import main, mean_scores, pair, seconds, verdict
+from benchmarks.common import main, mean_scores, pair, paper_scores, seconds, verdict
 from benchmarks.tune import PRESETS
 from tests.reference import dimcles as reference
 from torch_mvc import MCLES, DiMCLES
 from torch_mvc.datasets import load_dataset
-from torch_mvc.methods.dimcles import STEP_LENGTHS
+from torch_mvc.methods.dimcles.projections import STEP_LENGTHS
 
 # ACC and NMI in the paper's tables. Its Yale and ORL are other features of the same images.
 PAPER = {
-    "msrc": (89.52, 82.42),
-    "3sources": (77.21, 67.28),
-    "bbcsport": (88.60, 85.68),
-    "yale": (71.00, 73.52),
-    "orl": (77.50, 89.91),
+    name: paper_scores("dimcles", name) for name in ("msrc", "3sources", "bbcsport", "yale", "orl")
 }
 DEFAULT_GOALS = {"orl": (78, 90), "msrc": (87, 79), "bbcsport": (88.6, 85.7)}
-TUNED_GOALS = PAPER | {"orl": (82.4, 89.91)}
+TUNED_GOALS = PAPER | {"orl": (82.4, PAPER["orl"][1])}
 SPEEDUP_GOAL = 300
 H100_GOAL_SECONDS = 0.15
 

@@ -5,14 +5,14 @@ import scipy.sparse
 import scipy.stats
 import torch
 
-from benchmarks.common import main, mean_scores, pair, seconds, verdict
+from benchmarks.common import main, mean_scores, pair, paper_scores, seconds, verdict
 from torch_mvc import DWMVC
 from torch_mvc.datasets import Dataset, load_dataset
 from torch_mvc.datasets.registry import SUITE
-from torch_mvc.inputs import as_samples
-from torch_mvc.ops.merge_cost import merge_costs
+from torch_mvc.methods.base.inputs import as_samples
+from torch_mvc.methods.dwmvc.merge_cost import merge_costs
 
-PAPER_REUTERS = 52.82, 31.99
+PAPER_REUTERS = paper_scores("dwmvc", "reuters")
 RESTARTS_GOAL = 56
 SPEEDUP_GOAL = 2
 H100_GOAL_SECONDS = {"reuters": 0.1, "event8": 0.2, "hmdb_shape": 2}

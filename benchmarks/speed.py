@@ -19,7 +19,7 @@ from benchmarks.common import cost, in_fresh_process, main, mean_scores, seconds
 from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import Dataset, load_dataset, make_synthetic
 from torch_mvc.datasets.registry import SUITE
-from torch_mvc.inputs import as_samples
+from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops.tuning import TUNINGS
 
@@ -35,15 +35,15 @@ STEPS = {
         "kmeans",
     ),
     SubspaceFusion: (
-        "nearest_neighbours",
-        "_view_graphs",
+        "query",
+        "initialise",
         "update_consensus",
         "update_view_weights",
         "update_view_graphs_",
         "laplacian_eigenvectors",
         "kmeans",
     ),
-    DWMVC: ("_similarity", "_joints", "_bottleneck", "merge_costs", "change_of_sums"),
+    DWMVC: ("_similarity", "joint_distributions", "_bottleneck", "merge_costs", "change_of_sums"),
 }
 PEER_GOALS = ("webkb", "reuters", "event8", "handwritten")
 SIZES = {"cpu": (1000, 5000, 20_000, 50_000), "cuda": (5000, 20_000, 100_000, 10**6)}

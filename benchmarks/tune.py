@@ -18,7 +18,7 @@ from tqdm import tqdm
 
 from torch_mvc import MCLES, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import load_dataset
-from torch_mvc.inputs import as_generator
+from torch_mvc.methods.base.inputs import as_generator
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.scaling import unit_rows

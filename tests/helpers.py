@@ -10,11 +10,13 @@ from hypothesis import strategies as st
 
 import torch_mvc
 import torch_mvc.baselines
+from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.ops.graph import Graph
 
 ROOT = Path(__file__).parents[1]
 ESTIMATORS = [each for each in vars(torch_mvc).values() if hasattr(each, "fit")]
 BASELINES = [getattr(torch_mvc.baselines, name) for name in torch_mvc.baselines.__all__]
+CPU = torch.device("cpu")
 seeds = st.integers(0, 2**32 - 1)
 
 
@@ -23,13 +25,19 @@ def to_numpy(tensor):
 
 
 def graph_of(matrix, device, dtype=torch.float64):
-    entries = torch.tensor(matrix, device=device, dtype=dtype).to_sparse()
-    return Graph.from_entries(entries.indices(), entries.values(), len(matrix))
+    return Graph.from_sparse(torch.tensor(matrix, device=device, dtype=dtype).to_sparse())
 
 
 def random_stochastic(rng, n, density=0.2):
     matrix = rng.random((n, n)) * (rng.random((n, n)) < density) + 0.1 * np.eye(n)
     return matrix / matrix.sum(1, keepdims=True)
+
+
+def with_gaps(rng, n, widths, device=CPU):
+    present = rng.random((n, len(widths))) > 0.4
+    present[~present.any(1), 0] = present[0] = True
+    views = [rng.normal(size=(n, width)) + 2 for width in widths]
+    return as_samples([scipy.sparse.csr_array(views[0]), *views[1:]], device, present)
 
 
 def assert_dataset(data, views, labels):

@@ -13,8 +13,8 @@ from torch import Tensor
 from torch.overrides import TorchFunctionMode
 from torch.utils._pytree import tree_leaves
 
-from torch_mvc.ops import merge_cost
-from torch_mvc.ops.merge_cost_numba import numba_merge_costs
+from torch_mvc.methods.dwmvc import merge_cost
+from torch_mvc.methods.dwmvc.merge_cost.numba_kernel import numba_merge_costs
 
 GPU = torch.device("cuda", 0)
 # Operations on real numbers that torch compiles when they are first run, with NVRTC.

@@ -14,7 +14,7 @@ from tests.helpers import BASELINES, ESTIMATORS, ROOT
 from tests.simulated_gpu import fused_kernel_stand_in, peak_bytes, simulated_gpu
 from torch_mvc import DWMVC, AutoMVC, DiMCLES, InputError, SubspaceFusion
 from torch_mvc.datasets import load_dataset, make_synthetic
-from torch_mvc.inputs import as_samples
+from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.metrics import evaluate
 from torch_mvc.ops.tuning import TUNINGS
 
@@ -41,7 +41,7 @@ def test_the_headline_command(method, fused_kernel, tmp_path, monkeypatch):
 
     command = ["train.py", f"method={method}", "dataset=orl", "device=cuda"]
     monkeypatch.setattr(sys, "argv", command)
-    monkeypatch.setattr("torch_mvc.experiment.load_dataset", lambda **options: data)
+    monkeypatch.setattr("torch_mvc.app.experiment.load_dataset", lambda **options: data)
     monkeypatch.chdir(tmp_path)
     with simulated_gpu():
         peak = peak_bytes(lambda: runpy.run_path(str(ROOT / "train.py"), run_name="__main__"))

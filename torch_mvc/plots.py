@@ -15,8 +15,8 @@ from matplotlib.ticker import MaxNLocator
 from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
-from torch_mvc.atomic import replacing
 from torch_mvc.errors import InputError
+from torch_mvc.output.atomic import replacing
 
 SIZE = (3.5, 2.6)
 MARKERS = "osD^vPX<>*"

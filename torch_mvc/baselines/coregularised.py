@@ -5,17 +5,18 @@ Kumar, Rai and Daumé III, NIPS 2011. With Lᵛ the normalised Gaussian kernel o
     max  Σ_v tr(UᵛᵀLᵛUᵛ) + λ Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ)    s.t.  UᵛᵀUᵛ = I
 """
 
+from dataclasses import dataclass
 from functools import partial
 
 import torch
 from torch import Tensor
 
 from torch_mvc.baselines.cospectral import CoSpectral, agreement
+from torch_mvc.baselines.krylov import top_eigenvectors
 from torch_mvc.errors import check_number
-from torch_mvc.inputs import RandomState
-from torch_mvc.ops.krylov import top_eigenvectors
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CoRegSpectral(CoSpectral):
     """Spectral embeddings of the views that are pulled toward each other.
 
@@ -35,28 +36,8 @@ class CoRegSpectral(CoSpectral):
 
     _rounds_take_normalised_kernels = True
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        agreement_weight: float = 0.025,
-        n_init: int = 20,
-        max_iter: int = 100,
-        tol: float = 1e-3,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.agreement_weight = agreement_weight
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    agreement_weight: float = 0.025
+    tol: float = 1e-3
 
     def _check_parameters(self) -> None:
         super()._check_parameters()

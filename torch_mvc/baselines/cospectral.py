@@ -1,18 +1,20 @@
 """What the two co-spectral methods share: a Gaussian kernel and an embedding for each view."""
 
 from abc import abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.base import NearestLinks
-from torch_mvc.errors import check_integer, check_number
+from torch_mvc.baselines.krylov import top_eigenvectors
+from torch_mvc.baselines.nearest_links import NearestLinks
+from torch_mvc.errors import check_number
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.krylov import top_eigenvectors
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import scale_to_unit_length
 
 
 def median(matrix: Tensor) -> float:
@@ -55,9 +57,11 @@ def agreement(embeddings: list[Tensor]) -> Tensor:
     return ((joined.T @ joined).square().sum() - joined.shape[1]) / 2
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CoSpectral(NearestLinks):
     _rounds_take_normalised_kernels: ClassVar[bool] = False
 
+    max_iter: int = 100
     tol: float
 
     @abstractmethod
@@ -65,8 +69,8 @@ class CoSpectral(NearestLinks):
         """Update every view's embedding in the list, and return the objective."""
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_number("tol", self.tol)
-        check_integer("n_init", self.n_init)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         kernels = (len(samples.views) + 3) * len(samples) ** 2
@@ -76,9 +80,10 @@ class CoSpectral(NearestLinks):
         return embedding
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        self._scaler, self._fitted = scale_to_unit_length(samples, dtype)
         kernels, embeddings = [], []
         total = torch.zeros((), dtype=dtype, device=samples.present.device)
-        for view in self._fit_scaling(samples, dtype).views:
+        for view in self._fitted.views:
             kernel = gaussian_kernel(view)
             normal = normalised(kernel)
             embeddings.append(top_eigenvectors(normal.matmul, kernel, self.n_clusters))
@@ -93,8 +98,7 @@ class CoSpectral(NearestLinks):
                 break
         self.objective_, self.view_embeddings_ = history[1:], embeddings
         graph = Graph(total.div_(total.sum(1, keepdim=True)))
-        labels = self._read_out(
-            graph, torch.cat(list(map(self._for_kmeans, embeddings)), 1), generator
-        )
-        self._stretch.fill_(1)  # new samples go by their neighbours, which is not this graph
+        embedding = torch.cat([self._for_kmeans(each) for each in embeddings], 1)
+        labels = self._read_out(graph, embedding, generator)
+        self._stretch.fill_(1)  # new samples average over neighbours, not over this dense graph
         return labels

@@ -4,11 +4,12 @@ Kumar and Daumé III, ICML 2011. Each round projects a view's Gaussian kernel on
 embeddings, Sᵛ = sym(Σ_{w≠v} UʷUʷᵀ Kᵛ), and takes Uᵛ from the normalised Sᵛ. It has no objective.
 """
 
+from dataclasses import dataclass
+
 import torch
 from torch import Tensor
 
 from torch_mvc.baselines.cospectral import CoSpectral, agreement
-from torch_mvc.inputs import RandomState
 from torch_mvc.ops.linalg import rayleigh_ritz
 from torch_mvc.ops.scaling import unit_rows
 
@@ -16,7 +17,7 @@ from torch_mvc.ops.scaling import unit_rows
 def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
     """The eigenvectors of largest magnitude of D^(−1/2) S D^(−1/2), which has low rank."""
     images = kernel @ others
-    degrees = others @ images.sum(0) + images @ others.sum(0)  # S can make some negative
+    degrees = others @ images.sum(0) + images @ others.sum(0)  # S has negative entries
     scale = degrees.abs().clamp_min(1e-12).rsqrt()[:, None]
     left, right = scale * others, scale * images
 
@@ -27,6 +28,7 @@ def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
     return vectors[:, values.abs().argsort()[-count:]]  # S is indefinite
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class CoTrainSpectral(CoSpectral):
     """Spectral embeddings of the views that teach each other's kernels.
 
@@ -44,26 +46,7 @@ class CoTrainSpectral(CoSpectral):
     objective_ : how well the embeddings agree, Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ). It can fall.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        n_init: int = 20,
-        max_iter: int = 100,
-        tol: float = 0.01,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    tol: float = 0.01
 
     def _for_kmeans(self, embedding: Tensor) -> Tensor:
         return unit_rows(embedding, embedding.dtype)

@@ -11,9 +11,11 @@ Nie, Cai and Li, AAAI 2017:
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, adaptive_neighbours
+from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, weighted_sum
 from torch_mvc.ops.gram import squared_distances
-from torch_mvc.ops.simplex_qp import project_simplex
+from torch_mvc.ops.neighbours import Nearest, adaptive_links
+from torch_mvc.ops.neighbours.links import adaptive_gaps
+from torch_mvc.ops.simplex.projection import project_simplex
 
 
 class MLAN(RankConstrained):
@@ -23,17 +25,21 @@ class MLAN(RankConstrained):
     """
 
     def _problem(self, views: list[Tensor], others: Tensor, count: int) -> Problem:
-        distances = torch.stack([squared_distances(view) for view in views])
+        distances = [squared_distances(view) for view in views]
 
         def roots(affinity: Tensor) -> Tensor:
-            return (distances.flatten(1) @ affinity.flatten()).sqrt()
+            return torch.stack([(each * affinity).sum() for each in distances]).sqrt()
 
-        start, _ = adaptive_neighbours(distances.mean(0), count)
-        weighted = torch.tensordot(0.5 / roots(start).clamp_min(1e-6), distances, 1)
-        alpha = float(adaptive_neighbours(weighted, count)[1].mean())
+        def nearest(weights: Tensor) -> Nearest:
+            return Nearest.from_distances(weighted_sum(weights, distances), count + 1)
+
+        equal = others.new_full((len(views),), 1 / len(views))
+        start = adaptive_links(nearest(equal)).matrix().to_dense()
+        # Row i would have exactly `count` links if α were half the sum of its gaps.
+        alpha = float(adaptive_gaps(nearest(0.5 / roots(start).clamp_min(1e-6))).sum(1).mean()) / 2
 
         def update(weights: Tensor, penalties: Tensor) -> Tensor:
-            costs = torch.tensordot(weights, distances, 1).add_(penalties)
+            costs = weighted_sum(weights, distances).add_(penalties)
             return project_simplex(costs.div_(-2 * alpha), others)
 
         return Problem(

@@ -6,18 +6,19 @@ few components and halves while it has too many.
 
 from abc import abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.base import NearestLinks
+from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import check_integer, check_number
-from torch_mvc.inputs import RandomState
-from torch_mvc.ops.candidates import AllSamples
+from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph, components
+from torch_mvc.ops.linalg import identity
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.similarity import TIE
+from torch_mvc.ops.scaler import scale_to_unit_length
 from torch_mvc.ops.sparse import sparse_if_faster
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
@@ -32,20 +33,15 @@ class Problem(NamedTuple):
     update: Callable[[Tensor, Tensor], Tensor]  # view weights, λ‖f_i − f_j‖² -> the next S
 
 
-def adaptive_neighbours(distances: Tensor, count: int) -> tuple[Tensor, Tensor]:
-    """Each row minimises Σ_j d_j s_j + α s_j² on the simplex, at the largest α with `count` links.
-
-    Returns the graph and each row's α. The diagonal of `distances` is not read.
-    """
-    others = distances.clone().fill_diagonal_(torch.inf)
-    nearest, columns = others.topk(min(count + 1, len(distances) - 1), largest=False)
-    gaps = (nearest[:, -1:] - nearest)[:, :count]
-    gaps *= gaps > TIE
-    gaps += TIE * ~gaps.any(1, keepdim=True)  # where all are equally near, they share the weight
-    totals = gaps.sum(1, keepdim=True)
-    return torch.zeros_like(distances).scatter_(1, columns[:, :count], gaps / totals), totals / 2
+def weighted_sum(weights: Tensor, matrices: list[Tensor]) -> Tensor:
+    """Not as one matrix product, whose sides a GPU limits to 2³¹ entries."""
+    total = torch.zeros_like(matrices[0])
+    for weight, matrix in zip(weights.tolist(), matrices, strict=True):
+        total.add_(matrix, alpha=weight)
+    return total
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RankConstrained(NearestLinks):
     """A graph with exactly k components.
 
@@ -64,38 +60,18 @@ class RankConstrained(NearestLinks):
     n_components_, rank_weight_ : the components of S, and the last λ.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        n_neighbors: int = 10,
-        rank_weight: float | None = None,
-        n_init: int = 20,
-        max_iter: int = 50,
-        tol: float = 1e-4,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.n_neighbors = n_neighbors
-        self.rank_weight = rank_weight
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    n_neighbors: int = 10
+    rank_weight: float | None = None
+    max_iter: int = 50
+    tol: float = 1e-4
 
     @abstractmethod
     def _problem(self, views: list[Tensor], others: Tensor, count: int) -> Problem:
         """others: (n, n), 0 on the diagonal and else 1. count: neighbours at the start."""
 
     def _check_parameters(self) -> None:
-        for name in ("n_neighbors", "n_init"):
-            check_integer(name, getattr(self, name))
+        super()._check_parameters()
+        check_integer("n_neighbors", self.n_neighbors)
         check_number("tol", self.tol)
         if self.rank_weight is not None:
             check_number("rank_weight", self.rank_weight)
@@ -106,17 +82,19 @@ class RankConstrained(NearestLinks):
 
     def _connected_problem(self, views: list[Tensor], others: Tensor) -> Problem:
         """λ can only cut links, so the start must not have more than k components."""
-        problem = self._problem(views, others, count := self.n_neighbors)
+        count = self.n_neighbors
+        problem = self._problem(views, others, min(count, len(others) - 1))
         while count < len(others) and components(problem.start)[0] > self.n_clusters:
-            problem = self._problem(views, others, count := 2 * count)
+            count *= 2
+            problem = self._problem(views, others, min(count, len(others) - 1))
         if count > self.n_neighbors:
             self.notes_.append(f"It took {count} neighbours to have at most k components.")
         return problem
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        views, k = self._fit_scaling(samples, dtype).views, self.n_clusters
-        candidates, adapts = AllSamples(len(samples), views[0].device), self.rank_weight is None
-        problem = self._connected_problem(views, candidates.others.to(dtype))
+        self._scaler, self._fitted = scale_to_unit_length(samples, dtype)
+        views, k, adapts = self._fitted.views, self.n_clusters, self.rank_weight is None
+        problem = self._connected_problem(views, 1 - identity(len(samples), views[0]))
         multiplier = problem.multiplier if self.rank_weight is None else self.rank_weight
         roots = problem.roots(problem.start)
         _, embedding = laplacian_eigenvectors(Graph(sparse_if_faster(problem.start)), k)
@@ -124,14 +102,14 @@ class RankConstrained(NearestLinks):
         history, self.converged_ = [torch.inf], False
         for _ in self._iterations():
             weights = 0.5 / roots.clamp_min(1e-6)
-            affinity = problem.update(weights, multiplier * candidates.squared_distances(embedding))
+            affinity = problem.update(weights, multiplier * squared_distances(embedding))
             graph = Graph(sparse_if_faster(affinity))
             self.n_components_, self.rank_weight_ = components(graph.affinity)[0], multiplier
             # With more than k components F is not unique, so the last one stays.
             if self.n_components_ <= k:
                 _, embedding = laplacian_eigenvectors(graph, k, embedding)
             roots = problem.roots(affinity)
-            cut = (affinity * candidates.squared_distances(embedding)).sum()
+            cut = (affinity * squared_distances(embedding)).sum()
             history.append(float(roots.sum() + problem.rest(affinity) + multiplier * cut))
             if adapts and self.n_components_ != k:
                 multiplier *= 2 if self.n_components_ < k else 0.5

@@ -7,14 +7,16 @@ Cai, Nie and Huang, IJCAI 2013. One partition, with centres cᵛ in each view, a
 The distances are not squared, which is the paper's ℓ2,1 norm.
 """
 
+from dataclasses import dataclass, field
+
 import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer, check_number
-from torch_mvc.inputs import RandomState
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
 
 MIN_DISTANCE = 1e-4
 
@@ -31,6 +33,7 @@ def update_centres(points: Tensor, centres: Tensor, labels: Tensor, distances: T
     return torch.where(totals > 0, members.T @ points / totals, centres)
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class RMKMC(MultiViewClusterer):
     """k-means over all views, with unsquared distances and learned view weights.
 
@@ -47,28 +50,12 @@ class RMKMC(MultiViewClusterer):
     view_weights_ : NumPy array of the a_v. A constant view, which would take it all, gets 0.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        gamma: float = 5.0,
-        n_init: int = 20,
-        max_iter: int = 100,
-        tol: float = 1e-5,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.gamma = gamma
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.tol = tol
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    gamma: float = 5.0
+    n_init: int = 20
+    max_iter: int = 100
+    tol: float = 1e-5
+
+    _scaler: Scaler = field(init=False)
 
     def _check_parameters(self) -> None:
         check_number("gamma", self.gamma)
@@ -81,11 +68,12 @@ class RMKMC(MultiViewClusterer):
         return 6 * len(samples) * sum(self.n_features_) * itemsize, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        views = [view.to_dense() for view in self._fit_scaling(samples, dtype).views]
+        self._scaler, samples = scale_to_unit_length(samples, dtype)
+        views = [view.to_dense() for view in samples.views]
         labels, centres, _ = kmeans(torch.cat(views, 1), self.n_clusters, self.n_init, generator)
         self.centres_ = list(centres.split([view.shape[1] for view in views], 1))
         varies = torch.stack([(view != view[0]).any() for view in views])
-        varies |= ~varies.any()
+        varies |= ~varies.any()  # if every view is constant, they all count
         weights = varies.double() / varies.sum()
         distances = torch.stack(list(map(distances_to, views, self.centres_)))
 
@@ -105,7 +93,7 @@ class RMKMC(MultiViewClusterer):
         return labels
 
     def _predict(self, samples: Samples) -> Tensor:
-        views = [view.to_dense() for view in self._scale(samples, self.centres_[0].dtype).views]
+        views = [view.to_dense() for view in self._scaler(samples).views]
         distances = torch.stack(list(map(distances_to, views, self.centres_)))
         return self._nearest(distances, distances.new_tensor(self.view_weights_))
 

@@ -5,20 +5,22 @@
 W is the mean of the nearest-neighbour graph and its transpose, and D holds its degrees.
 """
 
+from dataclasses import dataclass, field
+
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.base import NearestLinks, OneMatrix
+from torch_mvc.baselines.nearest_links import NearestLinks
+from torch_mvc.baselines.one_matrix import OneMatrix, fit_one_matrix
 from torch_mvc.errors import check_integer
-from torch_mvc.inputs import RandomState
-from torch_mvc.ops.candidates import Neighbours
-from torch_mvc.ops.graph import BYTES_PER_LINK
-from torch_mvc.ops.neighbours import nearest_neighbours
+from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
+from torch_mvc.ops.neighbours import NeighbourIndex, equal_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
 
-class Spectral(NearestLinks, OneMatrix):
+@dataclass(kw_only=True, eq=False, repr=False)
+class Spectral(NearestLinks):
     """Spectral clustering of the neighbour graph of one view or of the concatenated views.
 
     Parameters
@@ -35,35 +37,15 @@ class Spectral(NearestLinks, OneMatrix):
     objective_ : the sum of the k lowest eigenvalues, as its only entry.
     """
 
-    def __init__(
-        self,
-        n_clusters: int = 8,
-        *,
-        view: int | str = "concatenated",
-        n_components: int | None = None,
-        n_neighbors: int = 10,
-        n_init: int = 20,
-        max_iter: int = 300,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.view = view
-        self.n_components = n_components
-        self.n_neighbors = n_neighbors
-        self.n_init = n_init
-        self.max_iter = max_iter
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    view: int | str = "concatenated"
+    n_components: int | None = None
+    n_neighbors: int = 10
+
+    _scaler: OneMatrix = field(init=False)  # type: ignore[assignment]
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        for name in ("n_neighbors", "n_init"):
-            check_integer(name, getattr(self, name))
+        check_integer("n_neighbors", self.n_neighbors)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n = len(samples)
@@ -72,12 +54,10 @@ class Spectral(NearestLinks, OneMatrix):
         return n * self.n_neighbors * BYTES_PER_LINK + dense + rest, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        samples = self._fit_scaling(samples, dtype)
-        count = min(self.n_neighbors, len(samples) - 1)
-        columns = nearest_neighbours(samples, count)
-        candidates = Neighbours(torch.arange(len(samples), device=columns.device), columns)
-        graph = candidates.graph(torch.full_like(columns, 1 / count, dtype=dtype))
+        self._scaler, self._fitted = fit_one_matrix(samples, self.view, self.n_components, dtype)
+        nearest = NeighbourIndex(self._fitted).query(min(self.n_neighbors, len(samples) - 1))
+        graph = Graph.from_sparse(equal_links(nearest).matrix())
         spectrum, embedding = laplacian_eigenvectors(graph, self.n_clusters, normalised=True)
         self.objective_ = [float(spectrum.sum())]
-        embedding = self._join_components(graph, spectrum, embedding, samples, generator)
+        embedding = self._join_components(graph, spectrum, embedding, self._fitted, generator)
         return self._read_out(graph, embedding, generator, self.max_iter)

@@ -8,9 +8,10 @@ Nie, Li and Li, IJCAI 2017. With Aᵛ the adaptive-neighbour graph of view v:
 import torch
 from torch import Tensor
 
-from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, adaptive_neighbours
-from torch_mvc.ops.gram import squared_distances
-from torch_mvc.ops.simplex_qp import project_simplex
+from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, weighted_sum
+from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.simplex.projection import project_simplex
 
 
 class SwMC(RankConstrained):
@@ -20,22 +21,18 @@ class SwMC(RankConstrained):
     """
 
     def _problem(self, views: list[Tensor], others: Tensor, count: int) -> Problem:
-        graphs = torch.stack(
-            [adaptive_neighbours(squared_distances(view), count)[0] for view in views]
-        )
+        nearest = (NeighbourIndex(Samples.of_view(view)).query(count + 1) for view in views)
+        graphs = [adaptive_links(each).matrix().to_dense() for each in nearest]
 
         def roots(affinity: Tensor) -> Tensor:
+            squares = torch.stack([(affinity - graph).square().sum() for graph in graphs])
             # The floor gives a single view, whose graph S starts from, a finite weight.
-            return (
-                torch.stack([(affinity - graph).square().sum() for graph in graphs])
-                .add(1e-4)
-                .sqrt()
-            )
+            return (squares + 1e-4).sqrt()
 
         def update(weights: Tensor, penalties: Tensor) -> Tensor:
-            target = torch.tensordot(weights, graphs, 1).sub_(penalties, alpha=0.5)
+            target = weighted_sum(weights, graphs).sub_(penalties, alpha=0.5)
             return project_simplex(target.div_(weights.sum()), others)
 
-        start = graphs.mean(0)
+        start = torch.stack(graphs).mean(0)
         multiplier = float((0.5 / roots(start)).sum())
         return Problem(start, multiplier, roots, lambda affinity: affinity.new_zeros(()), update)

@@ -1,1 +1,1 @@
-"""One file per model: its objective, one function per update, the loop and the estimator."""
+"""The estimators: a folder for each paper, one for AutoMVC, and their shared contract."""

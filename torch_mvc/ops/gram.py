@@ -6,8 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
-from torch_mvc.ops.directions import pick_rows
-from torch_mvc.ops.linalg import eigh, generic_block, rayleigh_ritz
+from torch_mvc.ops.linalg import eigh, rayleigh_ritz, seeded_normal
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.sparse import CompressedRows, for_products
 
@@ -53,7 +52,7 @@ class Grams:
             values, vectors = eigh(self.stored.sum(0))
         else:
             width = min(2 * rank, self.n_features, self.n_samples)
-            image = generic_block((self.n_samples, width), self._like)
+            image = seeded_normal((self.n_samples, width), self._like)
             for _ in range(POWER_STEPS + 1):
                 values, vectors, image = rayleigh_ritz(lambda block: (self @ block).sum(0), image)
         noise = 100 * torch.finfo(values.dtype).eps * values[-1]
@@ -114,20 +113,3 @@ def squared_distances(view: Tensor) -> Tensor:
     gram = gram_matrix(view)
     squares = gram.diagonal().clone()
     return gram.mul_(-2).add_(squares).add_(squares[:, None]).relu_()
-
-
-def group_grams(view: Tensor, groups: Tensor) -> Tensor:
-    """The Gram matrix of each group of rows: (g, w) row numbers -> (g, w, w).
-
-    It is read off one pass over XXᵀ, so a sparse X stays sparse.
-    """
-    size = groups.shape[1]
-    grams = torch.empty(groups.numel(), size, dtype=view.dtype, device=view.device)
-    members, slots = groups.flatten().sort()
-    starts = torch.searchsorted(members, torch.arange(len(view) + 1, device=view.device)).tolist()
-    for block, products in gram_blocks(view):
-        part = slice(starts[block.start], starts[block.stop])
-        positions = groups.index_select(0, slots[part] // size)
-        positions += (members[part, None] - block.start) * len(view)
-        grams[slots[part]] = pick_rows(products.flatten(), positions)
-    return grams.unflatten(0, groups.shape)

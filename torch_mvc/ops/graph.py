@@ -24,12 +24,10 @@ class Graph:
         self.weights = affinity if self.is_dense else affinity.values()
 
     @classmethod
-    def from_entries(cls, indices: Tensor, weights: Tensor, n_samples: int) -> "Graph":
-        """From the (2, nnz) distinct positions of its non-zeros."""
-        shape = (n_samples, n_samples)
-        if n_samples <= tuning(weights.device).dense_samples:
-            return cls(weights.new_zeros(shape).index_put_(tuple(indices), weights))
-        return cls(coo_matrix(indices, weights, shape))
+    def from_sparse(cls, affinity: Tensor) -> "Graph":
+        """From a COO matrix, which is made dense if that is faster."""
+        is_small = len(affinity) <= tuning(affinity.device).dense_samples
+        return cls(affinity.to_dense() if is_small else affinity)
 
     def matrix(self) -> Tensor:
         """Z for users, dense if it is small or was given so, else COO."""

@@ -23,6 +23,11 @@ def identity(size: int, like: Tensor) -> Tensor:
     return torch.eye(size, dtype=like.dtype, device=like.device)
 
 
+def pick_rows(matrix: Tensor, rows: Tensor) -> Tensor:
+    """matrix[rows], which `index_select` does faster."""
+    return matrix.index_select(0, rows.flatten()).unflatten(0, rows.shape)
+
+
 def add_to_diagonal_(matrices: Tensor, value: Tensor | float) -> Tensor:
     matrices.diagonal(dim1=-2, dim2=-1).add_(value)
     return matrices
@@ -33,7 +38,7 @@ def shifted_inverses(matrices: Tensor, shift: float) -> Tensor:
     return torch.linalg.inv_ex(add_to_diagonal_(matrices.clone(), shift)).inverse
 
 
-def generic_block(shape: tuple[int, int], like: Tensor) -> Tensor:
+def seeded_normal(shape: tuple[int, int], like: Tensor) -> Tensor:
     """Normal draws to start an eigensolver from: the same in every call and on every device."""
     generator = torch.Generator().manual_seed(0)
     draws = torch.randn(shape, generator=generator, dtype=torch.float32, device="cpu")

@@ -8,7 +8,6 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import InputError, check_choice
 from torch_mvc.ops.sparse import side_by_side, take_rows
 
 
@@ -16,6 +15,11 @@ from torch_mvc.ops.sparse import side_by_side, take_rows
 class Samples:
     views: list[Tensor]  # (n, features) each, dense or COO, with zeros where a sample is missing
     present: Tensor  # (n, views), True where the sample has the view
+
+    @staticmethod
+    def of_view(view: Tensor) -> "Samples":
+        """Samples that all have this one view."""
+        return Samples([view], torch.ones(len(view), 1, dtype=torch.bool, device=view.device))
 
     def __len__(self) -> int:
         return len(self.present)
@@ -29,16 +33,8 @@ class Samples:
         views = [function(*pair) for pair in zip(self.views, settings, strict=True)]
         return Samples(views, self.present)
 
-    def select(self, view: int | str | None) -> "Samples":
-        """All views for None, one by its index, or all as one for "concatenated"."""
-        check_choice("view", view, None, "concatenated", *range(len(self.views)))
-        if view is None:
-            return self
-        if view == "concatenated":
-            return Samples([side_by_side(self.views)], self.present.any(1, keepdim=True))
-        for row in (~self.present[:, int(view)]).nonzero()[:1, 0].tolist():
-            raise InputError(f"Row {row} (counted from 0) lacks view {view}, the only one in use.")
-        return Samples([self.views[int(view)]], self.present[:, int(view), None])
+    def concatenated(self) -> "Samples":
+        return Samples([side_by_side(self.views)], self.present.any(1, keepdim=True))
 
     def take(self, rows: Tensor) -> "Samples":
         return Samples([take_rows(view, rows) for view in self.views], self.present[rows])

@@ -1,13 +1,11 @@
-"""Putting samples on a common scale."""
+"""Lengths, variances and the scaling of rows and columns, for dense and COO matrices alike."""
+
+from collections.abc import Callable
 
 import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
 from torch_mvc.ops.sparse import coo_matrix, group_sums
-
-# Unit rows with less total variance than this differ too little to be told apart.
-MIN_VARIANCE = 0.01
 
 
 def unit_rows(view: Tensor, dtype: torch.dtype) -> Tensor:
@@ -32,40 +30,6 @@ def squared_lengths(view: Tensor) -> Tensor:
     if view.is_sparse:
         return group_sums(view.indices()[0], view.values().square(), len(view))
     return view.norm(dim=1).square()
-
-
-def unit_samples(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Tensor, Tensor | None]:
-    """`unit_rows`, but centred first if a large common offset makes all rows point the same way.
-
-    Readings such as 1013 ± 5 would otherwise all become one sample. Rows of zeros take no part.
-    A view of one feature, of which only the sign would be left, is bent into an arc of two.
-
-    present: (n,), who has the view. Also returns the centre, for `unit_about` on new samples.
-    """
-    if view.shape[1] == 1:
-        feature = view.to_dense()[present].double()
-        median = feature.median()
-        centre = torch.stack([median, -(feature - median).abs().mean()])
-        return unit_about(centre, view, present, dtype), centre
-    scaled = unit_rows(view, dtype)
-    if total_variance(scaled) >= MIN_VARIANCE or not squared_lengths(scaled).any():
-        return scaled, None
-    view = view.to_dense()
-    rows = view[view.any(1)]
-    if (rows == rows[0]).all():
-        return scaled, None
-    centre = rows.mean(0)
-    return unit_about(centre, view, present, dtype), centre
-
-
-def unit_about(centre: Tensor | None, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
-    """Scale samples as `unit_samples` did when it returned `centre`."""
-    if centre is None:
-        return unit_rows(view, dtype)
-    view = view.to_dense()
-    if view.shape[1] == 1:
-        return unit_rows((pad(view.double(), (0, 1)) - centre) * present[:, None], dtype)
-    return unit_rows((view - centre) * view.any(1, keepdim=True), dtype)
 
 
 def variance(view: Tensor, n_present: Tensor) -> Tensor:
@@ -99,3 +63,10 @@ def scale_columns(view: Tensor, weights: Tensor) -> Tensor:
         return view * weights
     values = view.values() * weights[view.indices()[1]]
     return coo_matrix(view.indices(), values, view.shape, is_coalesced=True)
+
+
+def map_entries(function: Callable[[Tensor], Tensor], view: Tensor) -> Tensor:
+    """Apply to a dense or COO matrix a function that keeps 0 at 0."""
+    if view.is_sparse:
+        return coo_matrix(view.indices(), function(view.values()), view.shape, is_coalesced=True)
+    return function(view)

@@ -50,12 +50,6 @@ class CompressedRows:
         rows, columns = matrix.indices()
         return cls(rows, columns, matrix.values(), len(matrix))
 
-    @classmethod
-    def from_slots(cls, columns: Tensor, values: Tensor) -> "CompressedRows":
-        """From (rows, w) columns and values."""
-        rows = torch.arange(len(columns), device=columns.device).repeat_interleave(columns.shape[1])
-        return cls(rows, columns.flatten(), values.flatten(), len(columns))
-
     def owners(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))

@@ -8,8 +8,8 @@ from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import (
     Operator,
     eigh,
-    generic_block,
     rayleigh_ritz,
+    seeded_normal,
     solver_tolerance,
 )
 from torch_mvc.ops.notices import warn_at_limit
@@ -41,7 +41,7 @@ def laplacian_eigenvectors(
         return values[:count], vectors[:, :count].contiguous()
 
     laplacian = for_products(matrix).__matmul__
-    block = generic_block((graph.n_samples, width), graph.weights)
+    block = seeded_normal((graph.n_samples, width), graph.weights)
     if start is not None:
         block[:, :count] = start
     ceiling = 2 if normalised else 2 * float(graph.degrees.max())  # Gershgorin's bound

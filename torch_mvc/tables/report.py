@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from torch_mvc.atomic import replacing
 from torch_mvc.errors import InputError, check_choice
 from torch_mvc.metrics import METRICS
-from torch_mvc.spreadsheet import as_text
+from torch_mvc.output.atomic import replacing
+from torch_mvc.output.spreadsheet import as_text
 from torch_mvc.tables.cells import Cell, Key, gather, with_best_views
 from torch_mvc.tables.formats import Best, Table
 

@@ -16,8 +16,8 @@ import hydra
 from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
+from torch_mvc.app.experiment import CONF, load_data, run_experiment
 from torch_mvc.errors import InputError
-from torch_mvc.experiment import CONF, load_data, run_experiment
 from torch_mvc.tables.cells import Cell, gather, key_of
 from torch_mvc.tables.report import Report
 

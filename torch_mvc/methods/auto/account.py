@@ -3,7 +3,7 @@
 import torch
 
 from torch_mvc.methods.auto.space import Space
-from torch_mvc.ops.linalg import generic_block
+from torch_mvc.ops.linalg import seeded_normal
 from torch_mvc.ops.sparse import for_products
 
 
@@ -17,7 +17,8 @@ def cautions(spaces: list[Space], n_clusters: int) -> list[str]:
             "No two views share many more neighbours than chance. They may group the samples in "
             "different ways, or have their rows in different orders."
         )
-    marks = [for_products(v) @ generic_block((v.shape[1], 1), v) for v in samples.views]
+    # A random projection tells distinct samples apart.
+    marks = [for_products(v) @ seeded_normal((v.shape[1], 1), v) for v in samples.views]
     if (distinct := len(torch.stack(marks).sum(0).unique())) < n_clusters:
         notes.append(f"Only {distinct} samples differ, so equal ones are split among clusters.")
     return notes
@@ -32,7 +33,7 @@ def describe_counts(counts: list[int], scores: list[float]) -> str:
 def describe_views(spaces: list[Space], weights: list[float]) -> str:
     lines = ["Views. One weighs less if no other view shares its neighbours."]
     for v, weight in enumerate(weights):
-        ways = dict.fromkeys(space.recipes[v].description for space in spaces)
+        ways = dict.fromkeys(space.scaler.recipes[v].description for space in spaces)
         lines.append(f"  view {v:<3}{weight:5.0%}  {' | '.join(ways)}")
     return "\n".join(lines)
 

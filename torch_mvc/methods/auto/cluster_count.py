@@ -4,15 +4,15 @@ import math
 
 import torch
 
-from torch_mvc.methods.auto.consensus import determined, joined
+from torch_mvc.methods.auto.consensus import join_embeddings, usable_embeddings
 from torch_mvc.methods.auto.graphs import embeddings
 from torch_mvc.methods.auto.judge import Judge
 from torch_mvc.methods.auto.space import build_spaces
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
 
-RANGES = [(2, 20), (15, 60), (45, 180)]  # the next is tried if a number in it scores well already
-CLOSE = 0.98  # to the best score
+# A range is tried if a number that it shares with the one before has CLOSE times the best score.
+RANGES, CLOSE = [(2, 20), (15, 60), (45, 180)], 0.98
 MIN_MEAN_SIZE = 5
 FIRST_TRIES, N_STARTS = 20, 4
 
@@ -50,12 +50,14 @@ class CountScorer:
         self.scores: dict[int, float] = {}
 
     def __call__(self, count: int) -> float:
-        """The share of the embeddings' variance that lies between the clusters, which favours few,
-        times the root of the modularity, which favours more."""
+        """The share of the embeddings' variance between the clusters, times the root of modularity.
+
+        The first factor favours few clusters, and the second more.
+        """
         if count not in self.scores:
-            candidates = determined(self.candidates, count)
+            candidates = usable_embeddings(self.candidates, count)
             candidates = [each for each in candidates if each.n_pieces] or candidates
-            points = joined(candidates, [1] * len(candidates))
+            points = join_embeddings(candidates, [1] * len(candidates))
             labels, centres, _ = kmeans(points, count, N_STARTS, self.generator)
             within, total = (points - centres[labels]).norm(), (points - points.mean(0)).norm()
             between = float((1 - (within / total).square()).nan_to_num(0))

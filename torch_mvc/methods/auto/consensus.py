@@ -11,9 +11,11 @@ SHARPNESS = 16  # a candidate whose score is 4% below the best has half its weig
 MIN_WEIGHT = 0.01  # beside the best one's
 
 
-def determined(candidates: list[Embedding], n_clusters: int) -> list[Embedding]:
-    """Without the graphs that have more components than clusters, and only their first k columns,
-    in rows of unit length."""
+def usable_embeddings(candidates: list[Embedding], n_clusters: int) -> list[Embedding]:
+    """Each candidate's first k columns, in rows of unit length.
+
+    A graph with more than k components is left out, since its first k eigenvectors are arbitrary.
+    """
     return [
         each._replace(vectors=unit_rows(each.vectors[:, :n_clusters], each.vectors.dtype))
         for each in candidates
@@ -24,11 +26,11 @@ def determined(candidates: list[Embedding], n_clusters: int) -> list[Embedding]:
 def candidate_weights(scores: list[float]) -> list[float]:
     best = max(scores)
     weights = [(score / best) ** SHARPNESS if best else 1 for score in scores]
-    weights = [weight * (weight >= MIN_WEIGHT) for weight in weights]
+    weights = [weight if weight >= MIN_WEIGHT else 0 for weight in weights]
     return [weight / sum(weights) for weight in weights]
 
 
-def joined(candidates: list[Embedding], weights: list[float]) -> Tensor:
+def join_embeddings(candidates: list[Embedding], weights: list[float]) -> Tensor:
     """Points whose squared distances are the weighted mean of those in the embeddings."""
     pairs = zip(candidates, weights, strict=True)
     return torch.cat([each.vectors * weight**0.5 for each, weight in pairs if weight], 1)

@@ -1,6 +1,8 @@
 """The estimator: prepare the views, make the candidates, score them and join them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import torch
@@ -8,10 +10,14 @@ from torch import Tensor
 from torch.nn.functional import one_hot
 
 from torch_mvc.errors import InputError, check_choice, check_integer
-from torch_mvc.inputs import RandomState
 from torch_mvc.methods.auto import account
 from torch_mvc.methods.auto.cluster_count import CountScorer, estimate_count
-from torch_mvc.methods.auto.consensus import candidate_weights, determined, joined, margins
+from torch_mvc.methods.auto.consensus import (
+    candidate_weights,
+    join_embeddings,
+    margins,
+    usable_embeddings,
+)
 from torch_mvc.methods.auto.graphs import (
     MAX_SMALL_SAMPLES,
     MAX_WIDE,
@@ -21,18 +27,24 @@ from torch_mvc.methods.auto.graphs import (
 )
 from torch_mvc.methods.auto.judge import Judge
 from torch_mvc.methods.auto.papers import METHODS, method_embedding
-from torch_mvc.methods.auto.prediction import linear_votes, neighbour_votes, regression, scale_like
-from torch_mvc.methods.auto.preparation import Recipe
+from torch_mvc.methods.auto.prediction import (
+    linear_votes,
+    neighbour_votes,
+    regression,
+    scale_like_fitted,
+)
 from torch_mvc.methods.auto.space import MAX_NEAR, Space, build_spaces
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
-from torch_mvc.progress import progress
+from torch_mvc.ops.scaler import Scaler
+from torch_mvc.output.progress import progress
 
 CANDIDATE_STARTS, FINAL_STARTS = 5, 10  # of k-means
 
 
+@dataclass(kw_only=True, eq=False, repr=False)
 class AutoMVC(MultiViewClusterer):
     """Multi-view clustering with nothing to tune: a consensus of candidates, scored without labels.
 
@@ -65,24 +77,16 @@ class AutoMVC(MultiViewClusterer):
 
     _takes_missing_views = True
 
-    def __init__(
-        self,
-        n_clusters: int | str | Sequence[int] = "auto",
-        *,
-        methods: Sequence[str] = ("dimcles", "subspace_fusion", "dwmvc"),
-        max_iter: int = 300,
-        device: str | torch.device = "auto",
-        dtype: str | torch.dtype = "float32",
-        random_state: RandomState = None,
-        verbose: bool = True,
-    ) -> None:
-        self.n_clusters = n_clusters  # type: ignore[assignment]
-        self.methods = methods
-        self.max_iter = max_iter
-        self.device = device
-        self.dtype = dtype
-        self.random_state = random_state
-        self.verbose = verbose
+    n_clusters: Any = field(default="auto", kw_only=False)
+    methods: Sequence[str] = ("dimcles", "subspace_fusion", "dwmvc")
+
+    # These three describe the space whose candidates weigh most.
+    _scaler: Scaler = field(init=False)
+    _weights: Tensor = field(init=False)  # of the views
+    _fitted: Samples = field(init=False)  # as scaled and weighted
+    _members: Tensor = field(init=False)  # (n, k), 1 for each sample's cluster
+    _slopes: list[Tensor] = field(init=False)  # and `_means`: see `regression`
+    _means: Tensor = field(init=False)
 
     def _given_counts(self) -> list[int]:
         """The numbers of clusters that the user allows, or none for "auto"."""
@@ -122,19 +126,20 @@ class AutoMVC(MultiViewClusterer):
         for each in made:
             if each.n_pieces > k:
                 self.notes_.append(f"Left out {each.name}. It has more than {k} components.")
-        candidates = determined(made, k)
+        candidates = usable_embeddings(made, k)
 
         self.candidates_ = [each.name for each in candidates]
         partitions = (kmeans(each.vectors, k, CANDIDATE_STARTS, generator) for each in candidates)
         self.candidate_scores_ = [judge.score(each.labels, k) for each in partitions]
         self.candidate_weights_ = candidate_weights(self.candidate_scores_)
-        self.embedding_ = joined(candidates, self.candidate_weights_)
+        self.embedding_ = join_embeddings(candidates, self.candidate_weights_)
         result = kmeans(self.embedding_, k, FINAL_STARTS, generator, self.max_iter)
         self.objective_, self.converged_ = [judge.score(result.labels, k)], result.converged
 
-        sure = margins(self.embedding_, result) * judge.support(result.labels, k)
-        self.confidence_ = sure.sqrt().numpy(force=True)
-        self._keep(spaces, result.labels, k)
+        agreement = margins(self.embedding_, result) * judge.support(result.labels, k)
+        self.confidence_ = agreement.sqrt().numpy(force=True)
+        self._write_account(spaces)
+        self._keep_for_prediction(spaces, candidates, one_hot(result.labels, k).to(dtype))
         return result.labels
 
     def _choose_count(
@@ -177,8 +182,7 @@ class AutoMVC(MultiViewClusterer):
             except InputError as error:
                 self.notes_.append(f"Left out {METHODS[name].__name__}. {error}")
 
-    def _keep(self, spaces: list[Space], labels: Tensor, k: int) -> None:
-        """Write the account, and keep for `predict` the space whose candidates weigh most."""
+    def _write_account(self, spaces: list[Space]) -> None:
         trust = torch.stack([space.trust for space in spaces]).sum(0).double()
         self.view_weights_ = (trust / trust.sum()).numpy(force=True)
         table = self.candidates_, self.candidate_scores_, self.candidate_weights_
@@ -187,25 +191,28 @@ class AutoMVC(MultiViewClusterer):
             account.describe_candidates(*table, *self.objective_),
         ]
         if self.cluster_counts_:
-            parts.insert(
-                0, account.describe_counts(self.cluster_counts_, self.cluster_count_scores_)
-            )
+            counts = account.describe_counts(self.cluster_counts_, self.cluster_count_scores_)
+            parts.insert(0, counts)
         self.account_ = "\n".join(parts + self.notes_)
 
-        shares = list(zip(self.candidates_, self.candidate_weights_, strict=True))
-        space = max(spaces, key=lambda s: sum(w for name, w in shares if name.endswith(s.suffix)))
-        self._recipes, self._weights = space.recipes, space.weights
-        self._views, self._present = space.samples.views, space.samples.present
-        self._members = one_hot(labels, k).to(space.weights)
-        self._slopes, self._means = regression(space, self._members)
+    def _keep_for_prediction(
+        self, spaces: list[Space], candidates: list[Embedding], members: Tensor
+    ) -> None:
+        shares = list(zip(candidates, self.candidate_weights_, strict=True))
+        space = max(spaces, key=lambda s: sum(w for each, w in shares if each.space is s))
+        self._scaler, self._weights, self._fitted = space.scaler, space.weights, space.samples
+        self._members = members
+        self._slopes, self._means = regression(space, members)
+
+    def _notes_to_print(self) -> list[str]:
+        """Leaving out a candidate is routine, and the account names it."""
+        return [note for note in self.notes_ if not note.startswith("Left out")]
 
     def _predict(self, samples: Samples) -> Tensor:
         """The neighbours follow curved borders, and the regression averages out their noise."""
-        fitted = Samples(self._views, self._present)
-        recipes = [Recipe(*each) for each in self._recipes]  # a model file has them as lists
-        queries = scale_like(fitted, recipes, self._weights, samples)
-        votes = neighbour_votes(queries, fitted, self._weights, self._members)
+        queries = scale_like_fitted(self._scaler, self._weights, samples)
+        votes = neighbour_votes(queries, self._fitted, self._weights, self._members)
         votes += linear_votes(queries, self._slopes, self._means) + self._members.mean(0)
-        # A sample of which no view says anything goes with the fitted ones like it, if any.
-        blank = ~fitted.present.any(1, keepdim=True), ~queries.present.any(1, keepdim=True)
-        return (votes + blank[1] * (blank[0] * self._members).sum(0)).argmax(1)
+        # A sample that no view describes joins the fitted samples of that kind, if there are any.
+        blank_votes = self._members[~self._fitted.present.any(1)].sum(0)
+        return (votes + ~queries.present.any(1, keepdim=True) * blank_votes).argmax(1)

@@ -1,28 +1,24 @@
 """Labels for new samples, from two classifiers of the fitted clusters."""
 
-from collections.abc import Sequence
-
 import torch
 from torch import Tensor
 
-from torch_mvc.methods.auto.preparation import Recipe
+from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.space import Space, near_count
-from torch_mvc.ops.neighbours import find_nearest
+from torch_mvc.methods.auto.whitening import MIN_FLOOR
+from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
+from torch_mvc.ops.neighbours.links import TIE
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.sparse import CompressedRows, for_products, in_layout_of
-from torch_mvc.ops.whitening import MIN_FLOOR
-
-SAME = 1e-5  # below this squared distance, a new sample is a fitted one's twin
+from torch_mvc.ops.scaler import Scaler
+from torch_mvc.ops.sparse import for_products
 
 
-def scale_like(
-    fitted: Samples, recipes: Sequence[Recipe], weights: Tensor, samples: Samples
-) -> Samples:
+def scale_like_fitted(scaler: Scaler, weights: Tensor, samples: Samples) -> Samples:
     """New samples in the space of the fitted ones."""
-    scaled = [recipe(*view) for recipe, view in zip(recipes, samples.each_view(), strict=True)]
-    views, present = zip(*scaled, strict=True)
-    samples = Samples([view.to(weights) for view in views], torch.stack(present, 1))
-    return samples.map(in_layout_of, fitted.views).map(torch.mul, weights.sqrt().tolist())
+    scaled = scaler(samples)
+    pairs = zip(scaler.recipes, scaled.each_view(), strict=True)
+    present = torch.stack([informative(recipe, *view) for recipe, view in pairs], 1)
+    return Samples(scaled.views, present).map(torch.mul, weights.sqrt().tolist())
 
 
 def regression(space: Space, members: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -44,12 +40,12 @@ def linear_votes(queries: Samples, slopes: list[Tensor], means: Tensor) -> Tenso
 
 
 def neighbour_votes(queries: Samples, fitted: Samples, weights: Tensor, members: Tensor) -> Tensor:
-    """Each cluster's share of the neighbours: (queries, k). A fitted twin outvotes all else."""
-    nearest = find_nearest(fitted, near_count(*members.shape), queries, weights)
-    distances = nearest.distances[:, :-1]
-    links = torch.nn.functional.normalize(nearest.link_weights() / (distances + SAME), p=1)
-    links = links.where(distances > SAME, links / SAME)
-    return CompressedRows.from_slots(nearest.columns, links) @ members
+    """Each cluster's share of the neighbours: (queries, k). An equal sample outvotes the rest."""
+    nearest = NeighbourIndex(fitted, weights).query(near_count(*members.shape) + 1, queries)
+    links, distances = adaptive_links(nearest), nearest.distances[:, :-1]
+    votes = torch.nn.functional.normalize(links.weights / (distances + TIE), p=1)
+    votes = votes.where(distances > TIE, votes / TIE)
+    return for_products(links._replace(weights=votes).matrix(len(fitted))) @ members
 
 
 def _parts(samples: Samples, slopes: list[Tensor]) -> Tensor:

@@ -7,24 +7,26 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError
-from torch_mvc.methods.auto.preparation import MIN_WIDE, Recipe, is_dominated, recipes
-from torch_mvc.ops.neighbours import Nearest, find_nearest
+from torch_mvc.methods.auto.preparation import MIN_WIDE, informative, is_dominated, recipes
+from torch_mvc.methods.auto.whitening import Components, components
+from torch_mvc.ops.neighbours import Links, NeighbourIndex, adaptive_links
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Recipe, Scaler
 from torch_mvc.ops.sparse import group_sums
-from torch_mvc.ops.whitening import Components, components
 
 MIN_NEAR, MAX_NEAR = 8, 30
-# In shared neighbours, as multiples of chance: the excess that earns full trust, and its noise.
+# Two views that share 1 + CONFIRMED times as many neighbours as chance gives are fully trusted.
+# An excess below NOISE means little, so every view is credited with that much.
 CONFIRMED, NOISE = 0.5, 0.1
 
 
 @dataclass(frozen=True)
 class Space:
     suffix: str  # for the names of its candidates
-    recipes: list[Recipe]
+    scaler: Scaler
     samples: Samples  # each view has a total variance of its weight
     components: Components
-    neighbours: list[Nearest]  # within each view alone
+    neighbours: list[Links]  # within each view alone
     trust: Tensor  # (views,)
 
     @property
@@ -48,6 +50,7 @@ def build_spaces(samples: Samples, n_clusters: int, dtype: torch.dtype) -> list[
         [_prepare(recipe, *view, n_clusters, dtype) for recipe in recipes(*view)]
         for view in samples.each_view()
     ]
+    # For each space, its suffix and the position of its recipe among each view's choices.
     ways = {", relative": 0, ", standardised": -1} if max(map(len, choices)) > 1 else {"": 0}
     spaces = []
     for suffix, chosen in ways.items():
@@ -58,14 +61,14 @@ def build_spaces(samples: Samples, n_clusters: int, dtype: torch.dtype) -> list[
             views = Samples([each.views[0] for each in alone], present)
             weighted = views.map(torch.mul, (trust / trust.sum()).sqrt().tolist())
             joint = components(weighted, n_clusters)
-            spaces.append(Space(suffix, used, weighted, joint, neighbours, trust))
+            spaces.append(Space(suffix, Scaler(used, dtype), weighted, joint, neighbours, trust))
     if not spaces:
         raise InputError("Every view is constant or all zeros, so there is nothing to cluster.")
     return spaces
 
 
-def view_trust(neighbours: list[Nearest], present: Tensor) -> Tensor:
-    """The same for every view, but lower for one whose neighbours no other shares beyond chance."""
+def view_trust(neighbours: list[Links], present: Tensor) -> Tensor:
+    """Equal weights, but lower for a view that shares few neighbours with every other view."""
     excess = present.new_zeros(len(neighbours), dtype=torch.float32)
     columns = [each.columns.sort().values for each in neighbours]
     for u, v in combinations(range(len(columns)), 2):
@@ -73,7 +76,7 @@ def view_trust(neighbours: list[Nearest], present: Tensor) -> Tensor:
         first, second = both[columns[u]] & both[:, None], both[columns[v]] & both[:, None]
         slots = torch.searchsorted(columns[v], columns[u]).clamp_max_(columns[v].shape[1] - 1)
         shared = (first & (columns[v].gather(1, slots) == columns[u])).sum()
-        # Chance goes by how often each sample is chosen: among ties, it is always the same few.
+        # Chance must allow for how often each sample is chosen, since ties favour the same few.
         chosen = _times_chosen(columns[u], first) * _times_chosen(columns[v], second)
         chance = chosen.sum() / both.sum().clamp_min(1)
         excess[[u, v]] = excess[[u, v]].maximum((shared - chance) / chance.clamp_min(1))
@@ -86,11 +89,13 @@ def _times_chosen(columns: Tensor, counted: Tensor) -> Tensor:
 
 def _prepare(
     recipe: Recipe, view: Tensor, present: Tensor, n_clusters: int, dtype: torch.dtype
-) -> tuple[Recipe, Samples, Nearest]:
-    scaled, says = recipe(view, present)
-    alone = points = Samples([scaled.to(dtype)], says[:, None])
+) -> tuple[Recipe, Samples, Links]:
+    """The recipe, the view that it scaled, and the neighbours within that view."""
+    scaled = recipe.apply(view, present, view.dtype)
+    alone = points = Samples([scaled.to(dtype)], informative(recipe, scaled, present)[:, None])
     if view.shape[1] >= MIN_WIDE and recipe.scale:
         scores, whitened = components(alone, n_clusters)
         # Along a single direction, rows of unit length would keep no more than a sign.
         points = alone if is_dominated(scores.square().sum(0)) else whitened
-    return recipe, alone, find_nearest(points, near_count(len(alone), n_clusters))
+    nearest = NeighbourIndex(points).query(near_count(len(alone), n_clusters) + 1)
+    return recipe, alone, adaptive_links(nearest)

@@ -1,0 +1,53 @@
+"""The Z-step's solver, against quadprog."""
+
+import numpy as np
+import pytest
+import torch
+from scipy.spatial.distance import cdist
+
+from tests.helpers import to_numpy
+from tests.reference import dimcles as reference
+from torch_mvc.methods.dimcles.self_expression import self_expression
+
+
+def relative_errors(Z, points, embedding):
+    """Each row's excess over quadprog's minimum."""
+
+    def values(Z):
+        penalty = 2 * Z * cdist(embedding, embedding, "sqeuclidean")
+        return ((points - Z @ points) ** 2).sum(1) + (Z**2 + penalty).sum(1)
+
+    return values(Z) / values(reference.update_affinity(points.T, embedding, 1, 1, 4).T) - 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64])
+@pytest.mark.parametrize("scale", [0.02, 1, 100], ids=["wide rows", "usual", "ill-conditioned"])
+def test_self_expression_is_optimal_cold_and_warm(device, both_solvers, dtype, scale):
+    rng = np.random.default_rng(0)
+    points, embedding = scale * rng.normal(size=(150, 6)), 0.01 * rng.normal(size=(150, 3))
+    points[1] = points[0]
+    solution, tolerance = None, 1e-5 if dtype == torch.float32 else 1e-9
+    for _ in range(2):
+        tensors = [torch.tensor(array, device=device, dtype=dtype) for array in (points, embedding)]
+        solution = self_expression(*tensors, solution)
+        Z = to_numpy(solution.graph.affinity)
+        assert Z.min() >= 0
+        np.testing.assert_allclose(Z.sum(1), 1, atol=1e-6)
+        assert solution.gap.max() <= tolerance
+        assert relative_errors(Z, *map(to_numpy, tensors)).max() <= 2 * tolerance
+        points = points + 0.2 * scale * rng.normal(size=points.shape)
+
+
+def test_large_groups_of_duplicates_are_solved_in_float32(device):
+    groups = torch.eye(3, device=device).repeat(700, 1)
+    solution = self_expression(2**0.5 * groups, 0 * groups)
+    assert solution.gap.max() <= 1e-5
+    np.testing.assert_allclose(
+        to_numpy(solution.graph.affinity @ groups), to_numpy(groups), atol=1e-3
+    )
+
+
+def test_support_has_no_cap(device):
+    points = torch.ones(300, 4, device=device)
+    solution = self_expression(points, points)
+    np.testing.assert_allclose(to_numpy(solution.graph.affinity), 1 / 300, rtol=1e-4)

@@ -1,0 +1,1 @@
+"""The command line: the Hydra entry point, its runs, and their files and figures."""

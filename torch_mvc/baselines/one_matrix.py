@@ -1,0 +1,48 @@
+"""The input of a single-view method: one view or all side by side, after PCA if that is asked."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import check_integer
+from torch_mvc.methods.base.inputs import select_views
+from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+
+
+class OneMatrix(NamedTuple):
+    view: int | str
+    scaler: Scaler
+    mean: Tensor | None = None  # these two are those of the PCA
+    axes: Tensor | None = None
+
+    def __call__(self, samples: Samples) -> Samples:
+        return self.project(self.scaler(chosen_views(samples, self.view)).concatenated())
+
+    def project(self, samples: Samples) -> Samples:
+        if self.axes is None or self.mean is None:
+            return samples
+        return Samples.of_view((samples.views[0].to_dense() - self.mean) @ self.axes)
+
+
+def fit_one_matrix(
+    samples: Samples, view: int | str, n_components: int | None, dtype: torch.dtype
+) -> tuple[OneMatrix, Samples]:
+    """Also returns these samples as one view."""
+    scaler, samples = scale_to_unit_length(chosen_views(samples, view), dtype)
+    matrix, samples = OneMatrix(view, scaler), samples.concatenated()
+    if n_components is not None:
+        check_integer("n_components", n_components)
+        points = samples.views[0].to_dense()
+        mean = points.mean(0)
+        centred = points - mean
+        scores = Grams([centred]).principal_components(n_components)
+        matrix = OneMatrix(view, scaler, mean, centred.T @ scores / scores.square().sum(0))
+    return matrix, matrix.project(samples)
+
+
+def chosen_views(samples: Samples, view: int | str) -> Samples:
+    """Views are scaled one by one before they are joined, so that each counts alike."""
+    return samples if view == "concatenated" else select_views(samples, view)

@@ -1,0 +1,211 @@
+"""The contract that every estimator keeps."""
+
+import copy
+import os
+import sys
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import torch
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from torch import Tensor
+
+from torch_mvc.errors import InputError, check_integer
+from torch_mvc.methods.base import inputs, state
+from torch_mvc.methods.base.devices import choose_device
+from torch_mvc.methods.base.inputs import RandomState, Views
+from torch_mvc.methods.base.memory import memory_budget
+from torch_mvc.methods.base.model_file import write_model
+from torch_mvc.methods.base.torch_settings import plain_torch
+from torch_mvc.ops.notices import collecting_notes
+from torch_mvc.ops.samples import Samples
+from torch_mvc.output.progress import progress
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
+    """Checks the input, runs `_fit` or `_predict` and answers in the caller's array type.
+
+    The fields are the parameters, and those with `init=False` the state that a model file holds.
+    """
+
+    _takes_missing_views: ClassVar[bool] = False
+    # For a parameter whose default changed the method: the value for models saved without it.
+    _old_defaults: ClassVar[dict[str, Any]] = {}
+
+    n_clusters: int = field(default=8, kw_only=False)
+    max_iter: int = 300
+    device: str | torch.device = "auto"
+    dtype: str | torch.dtype = "float32"
+    random_state: RandomState = None
+    verbose: bool = True
+
+    objective_: list[float] = field(init=False)
+    converged_: bool = field(init=False)
+    notes_: list[str] = field(init=False)  # what the user should know about this fit
+    _numbers: Tensor = field(init=False)  # the user's number for each cluster of `_fit`
+    _fit_parameters: dict[str, Any] = field(init=False)
+
+    def fit(self, views: Views, y: object = None, *, present: Any = None) -> Self:
+        """Cluster the samples that `views` describe.
+
+        views: one (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas.
+            A row of NaN means that the sample lacks the view.
+        y: ignored, and there for scikit-learn's pipelines.
+        present: (n_samples, n_views), false where a sample lacks a view, whatever its row holds.
+        """
+        self._check_n_clusters()
+        check_integer("max_iter", self.max_iter)
+        self._check_parameters()
+        dtype, generator = inputs.as_dtype(self.dtype), inputs.as_generator(self.random_state)
+
+        # The work is done on a copy, so that a fit that fails leaves the last one whole.
+        model = copy.copy(self)
+        device, model.notes_ = choose_device(self.device)
+        with _working_on(device), collecting_notes(model.notes_):
+            samples = inputs.as_samples(views, device, present)
+            self._refuse_gaps(samples)
+            model._record_input(samples, inputs.feature_names(views))
+            n_bytes, advice = model._memory(samples, dtype.itemsize)
+            job = f"{type(self).__name__} on {len(samples):,} samples"
+            advice += ", or fit a subset and predict the rest."
+            with memory_budget(n_bytes, dtype.itemsize, device, job, advice):
+                labels = model._fit(samples, dtype, generator)
+            model._numbers = _order_of_appearance(labels, model._count_clusters())
+        model.labels_ = inputs.like_views(model._numbers[labels], views)
+        model.n_iter_ = len(model.objective_)
+        model._fit_parameters = state.parameters_of(model)
+        if self.verbose and model.notes_ != getattr(self, "notes_", None):
+            for note in model._notes_to_print():
+                print(f"{type(self).__name__}: {note}", file=sys.stderr)
+        self.__dict__.update(model.__dict__)
+        if not self.converged_:
+            message = f"{type(self).__name__} stopped at max_iter={self.max_iter}"
+            warnings.warn(f"{message} before it converged.", ConvergenceWarning, stacklevel=2)
+        return self
+
+    @property
+    def n_clusters_(self) -> int:
+        """The number of clusters in the fit."""
+        self._check_fitted()
+        return len(self._numbers)
+
+    def predict(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
+        """The cluster of each new sample. The model stays as it is.
+
+        views, present: as for `fit`. A view that all the new samples lack may be None.
+        """
+        return self._apply(lambda model, new: model._numbers[model._predict(new)], views, present)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the fitted model to one file, which `torch_mvc.load` opens on any device."""
+        self._check_fitted()
+        write_model(Path(path), self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return state.plain_attributes(self) | {"_format": state.FORMAT_VERSION}
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        version = attributes.pop("_format", 1)
+        state.restore(self, attributes, version)
+
+    @abstractmethod
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        """Set `objective_`, `converged_` and the learned matrices, and return the labels."""
+
+    def _predict(self, samples: Samples) -> Tensor:
+        """Label new samples, with the cluster numbers that `_fit` returned."""
+        raise InputError(f"{type(self).__name__} cannot label new samples.")
+
+    def _check_n_clusters(self) -> int:
+        """Raise InputError for a bad `n_clusters`, and return the fewest samples that it needs."""
+        if str(self.n_clusters) == "auto":
+            raise InputError("Only AutoMVC (method=auto) takes n_clusters='auto'. Give a number.")
+        check_integer("n_clusters", self.n_clusters)
+        return self.n_clusters
+
+    def _count_clusters(self) -> int:
+        """How many clusters `_fit` made."""
+        return self.n_clusters
+
+    def _check_parameters(self) -> None:
+        """Raise InputError for a bad value of one of the method's own parameters."""
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        """About how many bytes a fit keeps beyond its input, and how a user can lower that."""
+        return samples.n_bytes(itemsize), "Use fewer features"
+
+    def _notes_to_print(self) -> list[str]:
+        return self.notes_
+
+    def _iterations(self) -> Iterator[int]:
+        return progress(range(self.max_iter), type(self).__name__, self.verbose)
+
+    def _record_input(self, samples: Samples, names: list[list[str] | None]) -> None:
+        n_samples = len(samples)
+        if (needed := self._check_n_clusters()) > n_samples:
+            raise InputError(f"n_clusters={needed} is more than the {n_samples} samples.")
+        self.n_features_, self.feature_names_ = [view.shape[1] for view in samples.views], names
+        self.n_missing_ = missing = (~samples.present).sum(0).tolist()
+        if n_samples in missing:
+            raise InputError(f"View {missing.index(n_samples)} is missing for every sample.")
+        if any(missing):
+            self.notes_.append(
+                f"{int((~samples.present.all(1)).sum())} of {n_samples} samples lack a view "
+                f"(by view: {', '.join(map(str, missing))}). Those terms are left out."
+            )
+
+    def _refuse_gaps(self, samples: Samples) -> None:
+        if not self._takes_missing_views and not samples.is_complete:
+            row, view = (~samples.present).nonzero()[0].tolist()
+            raise InputError(
+                f"{type(self).__name__} needs every view of every sample, "
+                f"but row {row} (counted from 0) lacks view {view}."
+            )
+
+    def _check_fitted(self) -> None:
+        if not hasattr(self, "_numbers"):
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
+    def _apply(
+        self, function: Callable[[Self, Samples], Tensor], views: Views, present: Any
+    ) -> np.ndarray | Tensor:
+        """Call `function` on new samples and on the model as it was fitted.
+
+        Parameters that were set since then are for the next fit, and have no say here.
+        """
+        self._check_fitted()
+        model, device = copy.copy(self), self._numbers.device
+        model.__dict__.update(self._fit_parameters, device=device, verbose=self.verbose)
+        with _working_on(device):
+            samples = inputs.as_samples(views, device, present, self.n_features_)
+            inputs.check_feature_names(views, self.feature_names_)
+            self._refuse_gaps(samples)
+            itemsize = inputs.as_dtype(model.dtype).itemsize
+            job, advice = f"Labelling {len(samples):,} samples", "Pass fewer at a time."
+            with memory_budget(samples.n_bytes(itemsize), itemsize, device, job, advice):
+                return inputs.like_views(function(model, samples), views)
+
+
+@contextmanager
+def _working_on(device: torch.device) -> Iterator[None]:
+    try:
+        with plain_torch(device):
+            yield
+    except torch.OutOfMemoryError as error:  # the input itself is too large, or the GPU is shared
+        message = f"{device} ran out of memory. Use fewer samples, or device=cpu."
+        raise InputError(message) from error
+
+
+def _order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:
+    """A new number for each cluster, such that equal partitions have equal labels."""
+    rows = torch.arange(len(labels), device=labels.device)
+    first_row = labels.new_full((n_clusters,), len(labels)).scatter_reduce(0, labels, rows, "amin")
+    return first_row.argsort(stable=True).argsort()

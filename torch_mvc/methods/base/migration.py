@@ -1,0 +1,37 @@
+"""Opening what earlier releases saved. Format 1, of files and pickles, was the model's __dict__."""
+
+from collections.abc import Container
+from typing import Any
+
+# Format 1 has a recipe of AutoMVC's as the values of these fields.
+RECIPE = "description", "sparse", "root", "fences", "centre", "columns", "unit", "mean", "scale"
+
+
+def from_format_1(attributes: dict[str, Any], declared: Container[str]) -> dict[str, Any]:
+    """The attributes in format 2. `declared` keeps this from touching a user's own attributes."""
+    state = dict(attributes)
+    if "_scaler" not in declared or "_numbers" not in state:  # the latter if it cannot predict
+        return state
+
+    # The parameter may have been changed since the fit, so the fitted tensors come first.
+    fitted = [state.get(name, []) for name in ("_views", "_points", "latent_", "centres_")]
+    dtype = next((tensors[0].dtype for tensors in fitted if len(tensors)), state["dtype"])
+    state["_scaler"] = {"recipes": _recipes(state), "dtype": dtype}
+    if "_axes" in state:  # KMeans and Spectral
+        projection = {"mean": state.pop("_mean"), "axes": state.pop("_axes")}
+        state["_scaler"] = {"view": state["view"], "scaler": state["_scaler"], **projection}
+    if "_fitted" in declared:
+        state["_fitted"] = {"views": state.pop("_views"), "present": state.pop("_present")}
+    return state
+
+
+def _recipes(state: dict[str, Any]) -> list[dict[str, Any]]:
+    """Take out of `state` whatever says how its views were scaled."""
+    if "_recipes" in state:  # AutoMVC
+        return [dict(zip(RECIPE, each, strict=False)) for each in state.pop("_recipes")]
+    recipes = [{"sparse": True, "unit": True, "offset": each} for each in state.pop("_offsets")]
+    if "_idf" in state:  # SubspaceFusion
+        idf = state.pop("_idf") or [None] * len(recipes)
+        for recipe, columns, scale in zip(recipes, idf, state.pop("_scales"), strict=True):
+            recipe.update(columns=columns, scale=scale)
+    return recipes

@@ -1,0 +1,142 @@
+"""The estimators DiMCLES and MCLES."""
+
+import math
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import check_integer, check_number
+from torch_mvc.methods.base.graph import GraphClusterer
+from torch_mvc.methods.dimcles.model import LATENT_RIDGE, Problem, initialise, objective, step
+from torch_mvc.methods.dimcles.patterns import Patterns
+from torch_mvc.methods.dimcles.self_expression import express
+from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.graph import BYTES_PER_LINK
+from torch_mvc.ops.linalg import shifted_inverses
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.sparse import for_products
+
+PREDICTION_ROUNDS = 3
+USUAL_LINKS = 30  # per sample, for the estimate of memory
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DiMCLES(GraphClusterer):
+    """Diversity-induced multi-view clustering in a latent embedded space.
+
+    Parameters
+    ----------
+    n_clusters : number of clusters, k.
+    alpha : α, weight of the latent samples' reconstruction from each other.
+    beta : β, weight of ‖Z‖². The larger β/α, the more neighbours a sample has.
+    gamma : γ, weight of the spectral term, which pulls Z toward k components.
+    diversity_weight : λ, weight of the HSIC between the views' projections.
+    latent_dim : d, width of R. Lowered to the rank of the data if it is above it.
+    n_init : restarts of the final k-means.
+    max_iter : most rounds of the four updates.
+    tol : stop once a round lowers the objective by less than this share of its distance from
+        the error of rank-d PCA, which no fit can go below.
+    device : "auto", "cpu", "cuda" or "cuda:N".
+    dtype : "float32" or "float64".
+    random_state : seed of k-means, the one random step. None takes a fresh one.
+    verbose : show a progress bar on a terminal during long fits.
+
+    Attributes
+    ----------
+    labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
+    affinity_ : (n, n) Z, with rows on the simplex; dense up to n = 2048, else sparse COO.
+    embedding_ : (n, k) F.
+    latent_ : (n, d) R.
+    projections_ : one (n_features, d) matrix Pᵛ per view.
+    duality_gap_ : the largest relative duality gap among the rows of Z in the last Z-step.
+    objective_ : eq. (3) after each round.
+    n_iter_, converged_ : the rounds run, and whether `tol` ended them.
+    """
+
+    _takes_missing_views = True
+
+    alpha: float = 0.8
+    beta: float = 0.4
+    gamma: float = 0.004
+    diversity_weight: float = 0.3
+    latent_dim: int = 70
+    max_iter: int = 30
+    tol: float = 0.01
+
+    _scaler: Scaler = field(init=False)
+    _kernels: Tensor = field(init=False)  # the PᵛᵀPᵛ
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        for name in ("alpha", "beta"):
+            check_number(name, getattr(self, name), positive=True)
+        for name in ("gamma", "diversity_weight", "tol"):
+            check_number(name, getattr(self, name))
+        check_integer("latent_dim", self.latent_dim)
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        n, m = len(samples), len(samples.views)
+        d = min(self.latent_dim, sum(self.n_features_), n)
+        latents = n * d * (6 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
+        graph = n * min(n, USUAL_LINKS) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
+        views = samples.n_bytes(itemsize) + (0 if samples.is_complete else samples.n_bytes(8))
+        return views + latents + graph, "Lower latent_dim"
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        self._scaler, samples = scale_to_unit_length(samples, dtype)
+        grams = Grams(samples.views)
+        components = grams.principal_components(self.latent_dim)
+        pca_error = grams.trace - float(components.double().square().sum())
+        if not samples.is_complete and dtype == torch.float32:
+            # On the samples of one view, R is often of lower rank. The P-step would then magnify
+            # the rounding of float32 into Kᵛ that are not positive, and the R-step would diverge.
+            grams = Grams([view.double() for view in samples.views])
+        weights, patterns = (self.alpha, self.beta, self.gamma), Patterns(samples.present)
+        problem = Problem(grams, patterns, self.n_clusters, weights, self.diversity_weight)
+
+        state = initialise(problem, components)
+        history = [objective(problem, state)]
+        for _ in self._iterations():
+            state = step(problem, state)
+            history.append(objective(problem, state))
+            # With missing views the objective can fall below PCA's error, so β‖Z‖² is a floor.
+            ridge_term = self.beta * float(state.affinity.graph.weights.square().sum())
+            scale = max(history[-1] - pca_error, ridge_term)
+            self.converged_ = abs(history[-2] - history[-1]) < self.tol * scale
+            if self.converged_:
+                break
+
+        projections, self.latent_, affinity, spectrum, embedding = state
+        self.objective_, self._kernels = history[1:], projections.kernels
+        explicit = grams.to_features(projections.coefficients.to(grams.dtype))
+        self.projections_ = [each.to(dtype) for each in explicit]
+        self._check_gap(affinity.gap, dtype, "raise beta")
+        embedding = self._join_components(affinity.graph, spectrum, embedding, samples, generator)
+        return self._read_out(affinity.graph, embedding, generator)
+
+    def _links(self, samples: Samples) -> Tensor:
+        """Minimise a new sample's terms of eq. (3) over its r and z, with P and R held fixed."""
+        samples, patterns = self._scaler(samples), Patterns(samples.present)
+        pairs = zip(samples.views, self.projections_, strict=True)
+        images = torch.stack([for_products(view) @ projection for view, projection in pairs]).sum(0)
+        kernels, scale = patterns.sums(self._kernels), math.sqrt(self.alpha / self.beta)
+        latent = patterns.multiply(images, shifted_inverses(kernels, LATENT_RIDGE).to(images))
+        links = express(scale * latent, scale * self.latent_)
+        inverses = shifted_inverses(kernels, self.alpha).to(images)
+        for _ in range(PREDICTION_ROUNDS - 1):
+            reconstruction = for_products(links) @ self.latent_
+            latent = patterns.multiply(images + self.alpha * reconstruction, inverses)
+            links = express(scale * latent, scale * self.latent_)
+        return links
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class MCLES(DiMCLES):
+    """Multi-view clustering in a latent embedded space (Chen, Huang, Wang and Huang, AAAI 2020).
+
+    `DiMCLES` without the diversity term: the same parameters, less `diversity_weight`.
+    """
+
+    diversity_weight: float = field(default=0.0, init=False)

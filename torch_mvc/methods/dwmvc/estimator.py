@@ -1,0 +1,212 @@
+"""The estimator DWMVC."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from torch_mvc.errors import InputError, check_choice, check_integer, check_number
+from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base.inputs import select_views
+from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
+from torch_mvc.methods.dwmvc.draw_and_merge import cheapest_clusters
+from torch_mvc.methods.dwmvc.information import (
+    ROUNDING,
+    Joint,
+    information_weights,
+    joint_distributions,
+)
+from torch_mvc.methods.dwmvc.model import initialise, step
+from torch_mvc.methods.dwmvc.similarity import dense_similarity, neighbour_similarity
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.sparse import count_entries
+
+TABLE_BYTES = 32  # for each column and cluster of each restart
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class DWMVC(MultiViewClusterer):
+    """Dual-weighted multi-view clustering, for counts, histograms and other features.
+
+    Parameters
+    ----------
+    n_clusters : number of clusters, k.
+    similarity_weight : λ, weight of the context term. At 0 no similarity is built.
+    gamma : γ. A finite value rewards a low entropy of the cluster sizes.
+    prior : p(x) in each distribution: "mass", in proportion to the sample's total, or "uniform".
+    n_neighbors : nearest samples that the similarity keeps. None is the paper's dense matrix.
+    sigma : σ of the similarity between unit-length samples. None takes it from the data.
+    view_weights : "information" for eqs. (9) and (10), "equal", or one number per view.
+    view : None uses each view, an index only that one, and "concatenated" all as a single view.
+    block_size : samples drawn at a time. 1 is the paper's loop; None takes n/4 to n/16.
+    n_init : restarts, which run together. The one with the best objective is kept.
+    init : (n,) labels for the first restart to start from. The others start at random.
+    max_iter : most sweeps over the samples.
+    device : "auto", "cpu", "cuda" or "cuda:N".
+    dtype : "float32", or "float64", which has no fused kernel and is several times slower.
+    random_state : seed of the random starts. None takes a fresh one.
+    verbose : show a progress bar on a terminal during long fits.
+
+    Attributes
+    ----------
+    labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
+    content_weights_, context_weights_ : NumPy arrays of a_v and b_v, one per view that is used.
+        The b_v are 0 when λ is.
+    objective_ : eq. (11), in nats, after each sweep of the restart that was kept.
+    n_iter_, converged_ : that restart's sweeps, and whether no single move can improve it.
+    restart_objectives_, restarts_converged_ : each restart's final objective, and whether it ended.
+    """
+
+    _takes_missing_views = True
+
+    similarity_weight: float = 0.5
+    gamma: float = math.inf
+    prior: str = "mass"
+    n_neighbors: int | None = 30
+    sigma: float | None = None
+    view_weights: str | Sequence[float] = "information"
+    view: int | str | None = None
+    block_size: int | None = None
+    n_init: int = 10
+    init: Any = None
+
+    _scaler: Scaler = field(init=False)  # for the similarity. It has no recipes if λ is 0.
+    _points: list[Tensor] = field(init=False)  # the views that it scaled in the fit
+    _scales: list[list[float]] = field(init=False)  # of each Joint
+    _n_samples: int = field(init=False)
+    _columns: Tensor = field(init=False)  # those of the Bottleneck that have entries
+    _sums: Tensor = field(init=False)  # (columns, k), the clusters' p(t, y)
+
+    def _check_parameters(self) -> None:
+        check_number("similarity_weight", self.similarity_weight)
+        check_choice("prior", self.prior, "mass", "uniform")
+        check_integer("n_init", self.n_init)
+        if self.gamma != math.inf:
+            check_number("gamma", self.gamma, positive=True)
+        if self.sigma is not None:
+            check_number("sigma", self.sigma, positive=True)
+        for name in ("n_neighbors", "block_size"):
+            if getattr(self, name) is not None:
+                check_integer(name, getattr(self, name))
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        samples = select_views(samples, self.view)
+        n, counts = len(samples), [count_entries(view) for view in samples.views]
+        n_contexts = len(samples.views) if self.similarity_weight else 0
+        links = n_contexts * n * min(self.n_neighbors or n, n)
+        columns = n_contexts * n + sum(map(min, counts, (view.shape[1] for view in samples.views)))
+        needs = {
+            "Use fewer features": sum(counts) * (16 + 3 * itemsize) + samples.n_bytes(itemsize),
+            "Set n_neighbors to 30 or fewer": links * (28 + 3 * itemsize),
+            "Lower n_init": columns * self.n_init * self.n_clusters * TABLE_BYTES,
+        }
+        return sum(needs.values()), max(needs, key=needs.__getitem__)
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        if self.similarity_weight and self.n_neighbors is not None:
+            self.notes_.append(
+                f"The similarity keeps each sample's {self.n_neighbors} nearest. "
+                "n_neighbors=None is the paper's dense matrix."
+            )
+        starts = self._starts(len(samples), generator).to(samples.present.device)
+        problem = self._problem(select_views(samples, self.view), dtype)
+        state = initialise(problem, starts, self.n_clusters, self.block_size)
+        restarts = state.active
+        for _ in self._iterations():
+            state = step(problem, state)
+            if not state.active:
+                break
+
+        # Restarts that end in the same partition differ by rounding, so the first of them is kept.
+        highest = max(restart.objective for restart in restarts)
+        best = next(restart for restart in restarts if restart.objective >= highest - ROUNDING)
+        self.objective_, self.converged_ = best.history, best.converged
+        self.restart_objectives_ = [restart.objective for restart in restarts]
+        self.restarts_converged_ = [restart.converged for restart in restarts]
+        self._columns = problem.used
+        self._sums = problem.cluster_sums(best.labels[:, None], self.n_clusters)[:, 0]
+        return best.labels
+
+    def _predict(self, samples: Samples) -> Tensor:
+        """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
+        samples = select_views(samples, self.view)
+        queries = self._scaler(samples).views if self._points else []
+        counts = [*samples.views, *map(self._similarity, self._points, queries)]
+        uniform = self.prior == "uniform"
+        joints = joint_distributions(counts, uniform, self._scaler.dtype, self._scales)
+        return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums)
+
+    def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
+        """Eq. (11) for these views. Sets both kinds of weight."""
+        self._scaler, self._points = Scaler([], dtype), []
+        if self.similarity_weight:
+            self._scaler, scaled = scale_to_unit_length(samples, dtype)
+            self._points = scaled.views
+        # The contents p(X, Yᵛ), eq. (6), and then the contexts p(X, X̂ᵛ), eq. (7).
+        counts = [*samples.views, *map(self._similarity, self._points)]
+        joints = joint_distributions(counts, self.prior == "uniform", dtype)
+        m = len(samples.views)
+        self.content_weights_ = self._weights(joints[:m])
+        self.context_weights_ = self._weights(joints[m:]) if self._points else np.zeros(m)
+        self._scales = [joint.scale for joint in joints]
+        terms = zip(joints, self._term_weights(), strict=True)
+        if not any(weight and joint.marginal.any() for joint, weight in terms):
+            raise InputError(
+                "There is nothing to cluster: each view is all zeros, or has proportional rows."
+            )
+        self._n_samples = len(samples)
+        return self._bottleneck(joints)
+
+    def _similarity(self, points: Tensor, queries: Tensor | None = None) -> Tensor:
+        if self.n_neighbors is None:
+            return dense_similarity(points, self.sigma, queries)
+        return neighbour_similarity(points, self.sigma, self.n_neighbors, queries)
+
+    def _term_weights(self) -> list[float]:
+        """The a_v, and then the λb_v."""
+        contexts = self.similarity_weight * self.context_weights_[: len(self._points)]
+        return [*self.content_weights_.tolist(), *contexts.tolist()]
+
+    def _bottleneck(self, joints: list[Joint]) -> Bottleneck:
+        weights = self._term_weights()
+        # The one p(x) that I(T; X) needs: uniform, or the weighted mean of the distributions' own.
+        marginals = torch.stack([joint.marginal for joint in joints])
+        prior = marginals.new_tensor(weights) @ marginals / sum(weights)
+        if self.prior == "uniform":
+            prior.fill_(1 / self._n_samples)
+        return Bottleneck(joints, weights, (1 + self.similarity_weight) / self.gamma, prior)
+
+    def _weights(self, joints: list[Joint]) -> np.ndarray:
+        given = self.view_weights
+        if isinstance(given, str):
+            check_choice("view_weights", given, "information", "equal")
+            if given == "information":
+                return information_weights(joints)
+            given = [1] * len(joints)
+        if np.shape(given) != (len(joints),):
+            raise InputError(
+                f"view_weights needs {len(joints)} numbers, one per view, not {given}."
+            )
+        for weight in given:
+            check_number("Each of view_weights", weight)
+        check_number("The sum of view_weights", sum(given), positive=True)
+        return np.divide(given, sum(given))
+
+    def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
+        """(n, n_init) random partitions into clusters of equal size, the first from `init`."""
+        k = self.n_clusters
+        draws = [
+            torch.randperm(n_samples, generator=generator, device="cpu") % k
+            for _ in range(self.n_init)
+        ]
+        if self.init is not None:
+            init = np.asarray(self.init.cpu() if isinstance(self.init, Tensor) else self.init)
+            if init.shape != (n_samples,) or not np.array_equal(np.unique(init), np.arange(k)):
+                raise InputError(f"init must give {n_samples} labels that use all of 0 to {k - 1}.")
+            draws[0] = torch.from_numpy(init.astype(np.int64))
+        return torch.stack(draws, 1)

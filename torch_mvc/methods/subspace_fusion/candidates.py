@@ -1,0 +1,137 @@
+"""The samples that a sample may be linked to: all others, or its nearest neighbours.
+
+A graph is an (n, w) matrix of weights on these w candidates. Both kinds turn a view into the
+directions x_j − x_i of `simplex.qp`, in at most w dimensions, by one factorisation. A Cholesky
+factor needs full rank, so a wide view gets `jitter` added to the diagonal of its Gram matrix.
+That adds exactly jitter (1 + ‖z‖²) to each squared error, which the caller takes off again.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from torch_mvc.ops.blocks import concatenated, row_blocks
+from torch_mvc.ops.gram import gram_blocks, gram_matrix, squared_distances
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.linalg import add_to_diagonal_, pick_rows
+from torch_mvc.ops.neighbours import Links
+from torch_mvc.ops.simplex.directions import (
+    Directions,
+    OwnDirections,
+    SharedDirections,
+    differences,
+)
+
+LOOKUP_COST = 256  # multiplications that take as long as looking up one inner product
+
+
+@dataclass(frozen=True)
+class Factor:
+    """One view's directions: (n, d) points that all rows share, or (n, w, d) for each its own."""
+
+    matrix: Tensor
+    jitter: float
+
+    def blocks(self, scale: float) -> Iterator[tuple[slice, Directions]]:
+        """Blocks of rows with their directions times `scale`."""
+        n_rows, device = len(self.matrix), self.matrix.device
+        if self.matrix.ndim == 3:
+            for rows in row_blocks(n_rows, self.matrix[0].numel(), device):
+                yield rows, OwnDirections(self.matrix[rows] * scale)
+        else:
+            points = self.matrix * scale
+            for rows in row_blocks(n_rows, 8 * n_rows, device):
+                yield rows, SharedDirections(points, points[rows])
+
+
+class AllSamples:
+    """Column j is sample j. A sample is among its own candidates, but is never allowed."""
+
+    def __init__(self, n_samples: int, device: torch.device) -> None:
+        self.others = ~torch.eye(n_samples, dtype=torch.bool, device=device)
+
+    def allowed(self, present: Tensor) -> Tensor:
+        """The (n, w) links that a view can carry, given the (n,) samples that have it."""
+        return self.others & present & present[:, None]
+
+    def squared_distances(self, points: Tensor) -> Tensor:
+        return squared_distances(points)
+
+    def graph(self, weights: Tensor) -> Graph:
+        return Graph(weights)
+
+    def factor(self, view: Tensor, jitter: float) -> Factor:
+        if view.shape[1] <= len(view):
+            points, jitter = view.to_dense(), 0
+        else:
+            gram = add_to_diagonal_(gram_matrix(view).double(), jitter)
+            points = torch.linalg.cholesky_ex(gram).L.to(view.dtype)
+        return Factor((points - points.mean(0)).contiguous(), jitter)
+
+
+class Neighbours:
+    """Row i belongs to sample `rows[i]`, and its candidates are the samples `columns[i]`."""
+
+    def __init__(self, rows: Tensor, columns: Tensor) -> None:
+        self.rows, self.columns = rows, columns
+
+    def allowed(self, present: Tensor) -> Tensor:
+        return present[self.columns] & present[self.rows, None]
+
+    def squared_distances(self, points: Tensor) -> Tensor:
+        return concatenated(
+            (block.square_().sum(2) for _, block in self._differences(points)), len(self.rows)
+        )
+
+    def graph(self, weights: Tensor) -> Graph:
+        return Graph.from_sparse(Links(self.columns, weights).matrix())
+
+    def factor(self, view: Tensor, jitter: float) -> Factor:
+        n_rows, width = self.columns.shape
+        if view.shape[1] <= width:
+            view = view.to_dense()
+            return Factor(differences(view, view[self.rows], self.columns), 0)
+        factors = torch.empty(n_rows, width, width, dtype=view.dtype, device=view.device)
+        for rows, grams in self._grams(view):
+            factors[rows] = torch.linalg.cholesky_ex(add_to_diagonal_(grams + jitter, jitter).mT).L
+        return Factor(factors, jitter)
+
+    def _grams(self, view: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        """Blocks of rows with the Gram matrices of their directions."""
+        width = self.columns.shape[1]
+        own_products, all_products = width**2 * view.shape[1], len(view) * view.shape[1]
+        if not view.is_sparse and own_products < all_products + width**2 * LOOKUP_COST:
+            for rows, block in self._differences(view):
+                yield rows, block @ block.mT
+            return
+        grams = group_grams(view, torch.cat([self.rows[:, None], self.columns], 1))
+        for rows in row_blocks(len(grams), width**2, view.device):
+            block = grams[rows, 1:] - grams[rows, :1]
+            yield rows, block[..., 1:] - block[..., :1]
+
+    def _differences(self, points: Tensor) -> Iterator[tuple[slice, Tensor]]:
+        n_rows, width = self.columns.shape
+        for rows in row_blocks(n_rows, width * points.shape[1], points.device):
+            yield rows, differences(points, points[self.rows[rows]], self.columns[rows])
+
+
+Candidates = AllSamples | Neighbours
+
+
+def group_grams(view: Tensor, groups: Tensor) -> Tensor:
+    """The Gram matrix of each group of rows: (g, w) row numbers -> (g, w, w).
+
+    It is read off one pass over XXᵀ, so a sparse X stays sparse.
+    """
+    size = groups.shape[1]
+    grams = torch.empty(groups.numel(), size, dtype=view.dtype, device=view.device)
+    members, slots = groups.flatten().sort()
+    starts = torch.searchsorted(members, torch.arange(len(view) + 1, device=view.device)).tolist()
+    for block, products in gram_blocks(view):
+        part = slice(starts[block.start], starts[block.stop])
+        positions = groups.index_select(0, slots[part] // size)
+        positions += (members[part, None] - block.start) * len(view)
+        grams[slots[part]] = pick_rows(products.flatten(), positions)
+    return grams.unflatten(0, groups.shape)

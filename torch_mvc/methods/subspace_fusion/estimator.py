@@ -1,0 +1,195 @@
+"""The estimator SubspaceFusion."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import normalize
+
+from torch_mvc.errors import InputError, check_choice, check_integer, check_number
+from torch_mvc.methods.base.graph import GraphClusterer
+from torch_mvc.methods.subspace_fusion import model, printed
+from torch_mvc.methods.subspace_fusion.candidates import AllSamples, Candidates, Neighbours
+from torch_mvc.methods.subspace_fusion.view_graph import ViewGraph
+from torch_mvc.ops.graph import BYTES_PER_LINK
+from torch_mvc.ops.neighbours import Links, NeighbourIndex
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import MIN_VARIANCE, Scaler, scale_to_unit_length
+from torch_mvc.ops.scaling import inverse_document_frequency, scale_columns, variance
+from torch_mvc.ops.sparse import in_layout_of
+
+# By default, all samples are candidates up to this many, and beyond it the nearest few.
+MAX_UNRESTRICTED_SAMPLES, DEFAULT_NEIGHBOURS = 1024, 48
+# A new sample is linked to as many as the fitted ones, or to this many if they had all.
+MAX_PREDICTION_NEIGHBOURS, PREDICTION_ROWS = 96, 2048
+# The default β lowers a link between two clusters by about this much in the Z-step.
+LINK_PENALTY = 2.5e-4
+# Beyond this α/ρ, float32 cannot resolve the ridge term beside the reconstruction.
+FLOAT32_RATIO = 30
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SubspaceFusion(GraphClusterer):
+    """Multi-view clustering by fusing the views' subspace representations.
+
+    Parameters
+    ----------
+    n_clusters : number of clusters, k.
+    alpha : α, weight of the reconstruction of each view, which is scaled to a variance of 1.
+        The larger it is, the fewer neighbours a sample has.
+    beta : β, weight of the spectral term, which pulls Z toward k components.
+        None takes n m / (2000 k), which acts alike at every size.
+    ridge : ρ, weight of eq. (2)'s ‖Zᵛ‖². Eq. (5) is ρ = 0. None takes 1, or 0 with `closed_form`.
+    n_neighbors : the nearest samples that a sample may be linked to, or None for all.
+        "auto" takes all up to 1,024 samples, and 48 beyond.
+    idf : weight each feature by its inverse document frequency first, as for word counts.
+    closed_form : use eqs. (8) and (14) as printed, which ignore the constraints. For comparison
+        only: the accuracy decays as the graphs approach the identity.
+    n_init : restarts of the final k-means.
+    max_iter : most rounds of the four updates.
+    tol : stop once a round changes Z by less than this share of its norm.
+    device : "auto", "cpu", "cuda" or "cuda:N".
+    dtype : "float32" or "float64".
+    random_state : seed of k-means, the one random step. None takes a fresh one.
+    verbose : show a progress bar on a terminal during long fits.
+
+    Attributes
+    ----------
+    labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
+    affinity_ : (n, n) Z, with rows on the simplex; dense, but COO on neighbours beyond n = 2048.
+    view_affinities_ : the Zᵛ, in the same form.
+    view_weights_ : NumPy array of the r_v.
+    embedding_ : (n, k) F.
+    beta_, n_neighbors_ : β as used, and the candidates per sample, or None for all.
+    duality_gap_ : the largest relative duality gap among the rows of the Zᵛ in the last round.
+    objective_ : the objective after each round.
+    n_iter_, converged_ : the rounds run, and whether `tol` ended them.
+    """
+
+    _takes_missing_views = True
+
+    alpha: float = 1.0
+    beta: float | None = None
+    ridge: float | None = None
+    n_neighbors: int | str | None = "auto"
+    idf: bool = False
+    closed_form: bool = False
+    max_iter: int = 30
+    tol: float = 0.01
+
+    _scaler: Scaler = field(init=False)
+    _fitted: Samples = field(init=False)  # as scaled
+
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_number("alpha", self.alpha, positive=True)
+        check_number("tol", self.tol)
+        for name in ("idf", "closed_form"):
+            check_choice(name, getattr(self, name), False, True)
+        for name in ("beta", "ridge"):
+            if getattr(self, name) is not None:
+                check_number(name, getattr(self, name))
+        if self.n_neighbors not in ("auto", None):
+            check_integer("n_neighbors, if it is not 'auto' or None,", self.n_neighbors)
+            if self.closed_form:
+                raise InputError("closed_form links all samples, so it takes no n_neighbors.")
+
+    @property
+    def _ridge(self) -> float:
+        default = 0.0 if self.closed_form else 1.0
+        return default if self.ridge is None else self.ridge
+
+    @property
+    def _needs_float64(self) -> bool:
+        return self.closed_form or self.alpha > FLOAT32_RATIO * self._ridge
+
+    def _count_neighbours(self, n_samples: int) -> int | None:
+        count = self.n_neighbors
+        if isinstance(count, str):
+            unrestricted = n_samples <= MAX_UNRESTRICTED_SAMPLES or self.closed_form
+            count = None if unrestricted else DEFAULT_NEIGHBOURS
+        return None if count is None or count >= n_samples - 1 else count
+
+    def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
+        n, m, itemsize = len(samples), len(samples.views), 8 if self._needs_float64 else itemsize
+        count = self._count_neighbours(n)
+        width = count or n
+        factors = sum(n * min(d, width) * ((count or 1) + 2) for d in self.n_features_) * itemsize
+        graphs = n * width * ((3 * m + 10) * itemsize + (BYTES_PER_LINK if count else 0))
+        rest = samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
+        advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
+        return factors + graphs + rest, advice
+
+    def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        n, m, k = len(samples), len(samples.views), self.n_clusters
+        if n < 2:
+            raise InputError("Subspace fusion needs at least 2 samples.")
+        if self.closed_form and not samples.is_complete:
+            raise InputError("closed_form needs every view of every sample.")
+        self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
+        working_dtype = torch.float64 if self._needs_float64 else dtype
+        self._scaler, self._fitted = _scale_to_unit_variance(samples, working_dtype, self.idf)
+        candidates = self._candidates(self._fitted)
+        problem = model.Problem(self._fitted, candidates, k, self.alpha, self.beta_, self._ridge)
+        updates = printed if self.closed_form else model
+
+        state, self.objective_ = updates.initialise(problem), []
+        for _ in self._iterations():
+            old, state = state.consensus, updates.step(problem, state)
+            self.objective_.append(model.objective(problem, state))
+            change = (state.consensus - old).norm()
+            self.converged_ = bool(change < self.tol * state.consensus.norm())
+            if self.converged_:
+                break
+
+        graphs, weights, _, graph, spectrum, embedding = state
+        self.view_weights_ = np.array(weights)
+        self.view_affinities_ = [candidates.graph(g.weights.to(dtype)).matrix() for g in graphs]
+        self._check_gap(torch.stack([g.gap for g in graphs]), dtype, "lower alpha")
+        embedding = self._join_components(graph, spectrum, embedding, self._fitted, generator)
+        return self._read_out(graph, embedding, generator)
+
+    def _candidates(self, samples: Samples) -> Candidates:
+        n, device = len(samples), samples.present.device
+        self.n_neighbors_ = count = self._count_neighbours(n)
+        if count is None:
+            return AllSamples(n, device)
+        self.notes_.append(
+            f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
+        )
+        columns = NeighbourIndex(samples).query(count).columns.sort().values
+        return Neighbours(torch.arange(n, device=device), columns)
+
+    def _links(self, samples: Samples) -> Tensor:
+        """Eq. (2) in each view, on the nearest fitted samples, fused with the fitted r."""
+        fitted, device = self._fitted, samples.present.device
+        samples = self._scaler(samples).map(in_layout_of, fitted.views)
+        count = min(self.n_neighbors_ or MAX_PREDICTION_NEIGHBOURS, len(fitted))
+        columns = NeighbourIndex(fitted).query(count, samples).columns
+        view_weights, links = np.maximum(self.view_weights_, model.MIN_SHARE).tolist(), []
+        for rows in torch.arange(len(samples), device=device).split(PREDICTION_ROWS):
+            used, slots = columns[rows].unique(return_inverse=True)
+            both = fitted.take(used).followed_by(samples.take(rows))
+            candidates = Neighbours(torch.arange(len(used), len(both), device=device), slots)
+            graphs = [ViewGraph(*v, candidates, self.alpha, self._ridge) for v in both.each_view()]
+            fused, shares = model.fuse(graphs, view_weights)
+            links.append(normalize(fused / shares.clamp_min(model.MIN_SHARE), p=1))
+        return Links(columns, torch.cat(links).to(self.embedding_)).matrix(len(fitted))
+
+
+def _scale_to_unit_variance(
+    samples: Samples, dtype: torch.dtype, idf: bool
+) -> tuple[Scaler, Samples]:
+    """Unit-length samples, and then a variance of 1 in each view, so that one α suits them all."""
+    counts = samples.present.sum(0)
+    columns: list[Tensor | None] = [None] * len(counts)
+    if idf:
+        columns = list(map(inverse_document_frequency, samples.views, counts))
+        samples = samples.map(scale_columns, columns)
+    unit, samples = scale_to_unit_length(samples, dtype)
+    variances = torch.stack(list(map(variance, samples.views, counts)))
+    scales = variances.clamp_min(MIN_VARIANCE).rsqrt().tolist()
+    steps = zip(unit.recipes, columns, scales, strict=True)
+    recipes = [recipe._replace(columns=factors, scale=scale) for recipe, factors, scale in steps]
+    return Scaler(recipes, dtype), samples.map(torch.mul, scales)

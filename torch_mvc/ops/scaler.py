@@ -1,0 +1,104 @@
+"""The fitted scaler, which treats new samples exactly as it treated those of the fit."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+from torch.nn.functional import pad
+
+from torch_mvc.errors import InputError
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaling import (
+    map_entries,
+    scale_columns,
+    squared_lengths,
+    total_variance,
+    unit_rows,
+)
+
+MIN_VARIANCE = 0.01  # unit rows with less total variance differ too little to be told apart
+
+
+class Recipe(NamedTuple):
+    """How one view is scaled. Pickles of format 1 rely on the order of the fields."""
+
+    description: str = ""
+    sparse: bool = False  # zeros stay zeros, so a sparse view can stay sparse
+    root: bool = False  # take square roots, so that a few large counts do not decide every distance
+    fences: Tensor | None = None  # (2, features), bounds that keep a stray 9999 from dominating
+    centre: Tensor | None = None  # subtracted from every row
+    columns: Tensor | None = None  # a factor for each column
+    unit: bool = False  # scale each row to length 1
+    mean: Tensor | None = None  # subtracted after that
+    scale: float = 1  # a last factor, which is 0 for a constant view
+    offset: Tensor | None = None  # see `_remove_offset`
+
+    def apply(self, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
+        """The scaled view, in which samples that are not `present` are rows of zeros."""
+        if not self.sparse:
+            view = view.to_dense()
+        if self.root:
+            view = map_entries(lambda x: x.abs().sqrt_().copysign_(x), view)
+        if self.fences is not None:
+            view = view.clamp(*self.fences.to(view))
+        if self.centre is not None:
+            view = view - self.centre
+        if self.columns is not None:
+            view = scale_columns(view, self.columns)
+        if self.offset is not None:
+            view = _remove_offset(view.to_dense(), present, self.offset)
+        if self.unit:
+            view = unit_rows(view, dtype)
+        if self.mean is not None:
+            view = view - self.mean
+        if not self.sparse:
+            view = view * (self.scale * present[:, None].to(view))
+        elif self.scale != 1:
+            view = view * self.scale
+        return view.to(dtype)
+
+
+class Scaler(NamedTuple):
+    recipes: list[Recipe]  # one for each view
+    dtype: torch.dtype
+
+    def __call__(self, samples: Samples) -> Samples:
+        pairs = zip(self.recipes, samples.each_view(), strict=True)
+        return Samples([recipe.apply(*view, self.dtype) for recipe, view in pairs], samples.present)
+
+
+def scale_to_unit_length(samples: Samples, dtype: torch.dtype) -> tuple[Scaler, Samples]:
+    """Fit the scaler that gives every sample length 1 in each view. Also returns those samples."""
+    recipes, views = zip(*(_unit_recipe(*view, dtype) for view in samples.each_view()), strict=True)
+    if not any(squared_lengths(view).any() for view in views):
+        raise InputError("Every view is all zeros, so there is nothing to cluster.")
+    return Scaler(list(recipes), dtype), Samples(list(views), samples.present)
+
+
+def _unit_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Recipe, Tensor]:
+    """Unit rows, after an offset is removed where the rows would otherwise lose what they say."""
+    recipe = Recipe(sparse=True, unit=True)
+    if view.shape[1] == 1:
+        # Centre a one-feature view and append a constant; unit length would keep only its sign.
+        feature = view.to_dense()[present].double()
+        median = feature.median()
+        offset = torch.stack([median, -(feature - median).abs().mean()])
+    else:
+        scaled = recipe.apply(view, present, dtype)
+        if total_variance(scaled) >= MIN_VARIANCE or not squared_lengths(scaled).any():
+            return recipe, scaled
+        # Readings such as 1013 ± 5 all point the same way, and would become one sample.
+        view = view.to_dense()
+        rows = view[view.any(1)]
+        if (rows == rows[0]).all():
+            return recipe, scaled
+        offset = rows.mean(0)
+    recipe = recipe._replace(offset=offset)
+    return recipe, recipe.apply(view, present, dtype)
+
+
+def _remove_offset(view: Tensor, present: Tensor, offset: Tensor) -> Tensor:
+    """Subtract `offset` from the rows that are not all zeros. One feature first gets a second."""
+    if view.shape[1] == 1:
+        return (pad(view.double(), (0, 1)) - offset) * present[:, None]
+    return (view - offset) * view.any(1, keepdim=True)

@@ -1,0 +1,1 @@
+"""The one solver for quadratic programs on the simplex, and the projection onto it."""
