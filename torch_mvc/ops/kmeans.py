@@ -33,7 +33,7 @@ def kmeans(
     """
     n_samples, width = points.shape
     if width > 2 * n_samples and n_samples < USUAL_STEPS * n_init * n_clusters:
-        # Wide samples span only n dimensions, and enough steps pay for finding them.
+        # n samples span only n dimensions. Finding those costs less than it saves in the steps.
         basis, coordinates = torch.linalg.qr(points.T)
         result = kmeans(coordinates.T, n_clusters, n_init, generator, n_steps)
         return result._replace(centres=result.centres @ basis.T)

@@ -34,7 +34,7 @@ def laplacian_eigenvectors(
     Returns the ascending eigenvalues and F.
     """
     matrix = graph.normalised_laplacian if normalised else graph.laplacian
-    width = count + max(8, count // 2)  # spare vectors widen the gap that sets the pace
+    width = count + max(8, count // 2)  # spare vectors speed up the convergence
     is_small = graph.n_samples <= tuning(matrix.device).eigh_samples
     if is_small or width >= graph.n_samples or graph.weights.min() < 0:
         values, vectors = eigh(matrix.to_dense())
@@ -48,7 +48,7 @@ def laplacian_eigenvectors(
     tolerance = solver_tolerance(block.dtype)
     values, vectors, _ = rayleigh_ritz(laplacian, block)
     for _ in range(MAX_PASSES):
-        # Where the whole block shares one eigenvalue, the cut has to stay clear of it.
+        # The filter damps eigenvalues above the cut, which must lie above all the wanted ones.
         last_wanted, last = values[[count - 1, -1]].tolist()
         cut = max(last, last_wanted + ceiling * (2 / MAX_DEGREE) ** 2)
         block = _chebyshev_filter(laplacian, vectors, min(cut, 0.9 * ceiling), ceiling)

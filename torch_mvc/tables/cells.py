@@ -22,7 +22,7 @@ class Key(NamedTuple):
     tuned: bool
 
     def __str__(self) -> str:
-        return f"{self.label} on {self.dataset}{', tuned' * self.tuned}"
+        return f"{self.label} on {self.dataset}{', tuned' if self.tuned else ''}"
 
     @property
     def label(self) -> str:

@@ -139,11 +139,9 @@ class Report:
         keys = (key._replace(tuned=False) for key in self.cells if key.tuned or _paper(key))
         rows = []
         for key in sorted(set(keys)):
-            cells, paper = (
-                [self.cells.get(key._replace(tuned=t)) for t in (False, True)],
-                _paper(key),
-            )
-            rows.append([key.label, key.dataset + " †" * paper.get("differs", False)])
+            cells = [self.cells.get(key._replace(tuned=tuned)) for tuned in (False, True)]
+            paper = _paper(key)
+            rows.append([key.label, f"{key.dataset} †" if paper.get("differs") else key.dataset])
             for metric in metrics:
                 theirs = paper.get(metric)
                 rows[-1] += [_score(cell, metric, theirs) for cell in cells]
@@ -164,10 +162,14 @@ def _paper(key: Key) -> dict[str, Any]:
 def _score(cell: Cell | None, metric: str, paper: float | None = None) -> str:
     if cell is None or not cell.runs:
         return "–" if cell is None else "failed"
-    text = f"{cell.mean(metric):.1f}" + f" ± {cell.std(metric):.1f}" * (len(cell.runs) > 1)
+    text = f"{cell.mean(metric):.1f}"
+    if len(cell.runs) > 1:
+        text += f" ± {cell.std(metric):.1f}"
     return text if paper is None else f"{text} ({cell.mean(metric) - paper:+.1f})".replace("-", "−")
 
 
 def _seeds(cells: dict[Key, Cell]) -> str:
     counts = sorted({len(cell.runs) for cell in cells.values() if cell.runs}) or [0]
-    return f"{counts[0]}{f' to {counts[-1]}' * (len(counts) > 1)} seed{'s' * (counts[-1] != 1)}"
+    if len(counts) > 1:
+        return f"{counts[0]} to {counts[-1]} seeds"
+    return "1 seed" if counts == [1] else f"{counts[0]} seeds"

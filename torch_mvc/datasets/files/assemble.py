@@ -92,17 +92,17 @@ def _labels_(
     n_samples = views[0].value.shape[0]
     labels, class_names = read_labels(sources, n_samples) if sources else (None, None)
     if class_names:
-        shown = ", ".join(class_names[:SHOWN_CLASSES]) + ", ..." * (
-            len(class_names) > SHOWN_CLASSES
-        )
-        notes.append(f"The labels are from {sources[0]}: {shown}.")
+        more = ", ..." if len(class_names) > SHOWN_CLASSES else ""
+        shown = ", ".join(class_names[:SHOWN_CLASSES])
+        notes.append(f"The labels are from {sources[0]}: {shown}{more}.")
     if options.labels is False:
         return None, None
     if column := take_label_column_(views, labels):
         notes.append(f"The labels are in {column}, which is left out of the features.")
         return (labels, class_names) if sources else read_labels([column], n_samples)
-    for view in views * (not sources):
-        refuse_doubtful_column(view)
+    if not sources:
+        for view in views:
+            refuse_doubtful_column(view)
     return labels, class_names
 
 
@@ -113,8 +113,8 @@ def _check_missing(views: list[Variable], ids: np.ndarray | None) -> list[str]:
     def sample(row: int) -> str:
         return f"row {row} (counted from 0)" if ids is None else f"the sample {str(ids[row])!r}"
 
-    for row in np.flatnonzero(missing.all(1))[:1]:
-        raise InputError(f"No view has {sample(row)}: {', '.join(map(str, views))}.")
+    if (lost := np.flatnonzero(missing.all(1))).size:
+        raise InputError(f"No view has {sample(lost[0])}: {', '.join(map(str, views))}.")
     # A fit finds a stray NaN too, but only a table's reader knows the names.
     for view, lacking in zip(views, missing.T, strict=True):
         if view.is_table and (gaps := np.argwhere(np.isnan(view.value) & ~lacking[:, None])).size:

@@ -65,7 +65,7 @@ def take_label_column_(views: list[Variable], known: np.ndarray | None) -> Varia
             shared = (
                 len(dense) == len(views) > 1 and _agree(dense, edge) and not _agree(dense, inner)
             )
-            carriers = dense * (shared and is_discrete(dense[0].value[:, edge]))
+            carriers = dense if shared and is_discrete(dense[0].value[:, edge]) else []
         if carriers:
             column = np.fmax.reduce([v.value[:, edge] for v in carriers])
             for view in carriers:

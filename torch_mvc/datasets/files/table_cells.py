@@ -92,7 +92,8 @@ class Cells:
         if self.layout.decimal == ",":
             cells = cells.str.translate(str.maketrans(",.", ".,"))
         numbers = pd.to_numeric(cells, errors="coerce")
-        for row in given.index[numbers.isna() & cells.notna()][:1]:
+        if (unread := given.index[numbers.isna() & cells.notna()]).size:
+            row = unread[0]
             raise InputError(
                 f"{self.path} has {given[row]!r} in data row {row + 1}, column "
                 f"{self.layout.names[column]!r}. "

@@ -84,17 +84,17 @@ def _read_sideways(path: Path, layout: Layout, options: Options) -> Variable:
     table = Variable(path.stem, cells.numbers(samples).T, path, rows_are_samples="yes")
     table.ids = np.array(layout.header)[samples] if layout.header else None
     table.columns = cells.text(0).tolist() if headings else None
-    if table.columns and 1 < len(table.columns) <= NARROW_COLUMNS:
-        for name in filter(is_label_name, table.columns):
-            raise InputError(f"{path} has labels in the row {name!r}. Move them to their own file.")
+    names = table.columns or []
+    if 1 < len(names) <= NARROW_COLUMNS and (name := next(filter(is_label_name, names), None)):
+        raise InputError(f"{path} has labels in the row {name!r}. Move them to their own file.")
     return table
 
 
 def _ids(cells: Cells, column: int) -> np.ndarray:
     is_text = cells.frame[column].dtype.kind not in "if"
     ids = cells.text(column) if is_text else cells.frame[column].to_numpy(int).astype(str)
-    for row in cells.frame.index[ids == ""][:1]:
-        raise InputError(f"Data row {row + 1} of {cells.path} has no id.")
+    if (unnamed := cells.frame.index[ids == ""]).size:
+        raise InputError(f"Data row {unnamed[0] + 1} of {cells.path} has no id.")
     if ids[-1].lower() in SUMMARY_ROWS:
         raise InputError(f"The last row of {cells.path} is {ids[-1]}, not a sample. Remove it.")
     return ids

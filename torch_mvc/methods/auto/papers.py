@@ -3,6 +3,7 @@
 import warnings
 
 import torch
+from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -30,9 +31,12 @@ def method_embedding(
         model.n_init = 1  # only its embedding is used
     elif sum(map(count_entries, samples.views)) * n_clusters > MAX_MERGE_WORK * len(samples):
         raise InputError("It is slow with this many non-zeros and clusters.")
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    # A candidate that did not converge is no cause for alarm: its score says how good it is.
+    with warnings.catch_warnings(
+        record=True, action="always", category=ConvergenceWarning
+    ) as caught:
         labels: Tensor = model.fit_predict(samples.views, present=samples.present)
-    for warning in caught:  # these are no cause for alarm, since its score says how good it is
+    for warning in caught:
         note(f"Of the candidate {type(model).__name__}: {warning.message}")
     vectors = one_hot(labels, n_clusters) if isinstance(model, DWMVC) else model.embedding_
     return Embedding(type(model).__name__, vectors.to(dtype))

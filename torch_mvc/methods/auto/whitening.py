@@ -21,15 +21,15 @@ class Components(NamedTuple):
 
 
 def components(samples: Samples, n_clusters: int) -> Components:
-    """The leading components, also with the first k or so brought to equal variance.
+    """The leading components, and a copy in which the first k have about equal variance.
 
-    Strong directions, such as the lighting of a face, then no longer decide who is near. Weaker
-    ones than the k that clusters can span are mostly noise, and are not raised.
+    In that copy, a strong direction such as the lighting of a face no longer decides which samples
+    are near. Clusters span at most k directions, so weaker ones are mostly noise and stay weak.
     """
     rank = min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(len(samples) // 2, n_clusters))
     grams = Grams(samples.views, may_store=len(samples) < EXACT_RANKS * rank)
     scores = grams.principal_components(rank + len(samples.views))
-    # Sparse views cannot be centred beforehand. This also takes out which views a sample has.
+    # Centring would make sparse views dense, so each view's mean is regressed out of the scores.
     present = samples.present.double()
     means = torch.linalg.pinv(present.T @ present, hermitian=True) @ (present.T @ scores.double())
     scores -= (present @ means).to(scores)

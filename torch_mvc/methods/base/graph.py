@@ -66,10 +66,8 @@ class GraphClusterer(MultiViewClusterer):
     def _check_gap(self, gaps: Tensor, dtype: torch.dtype, advice: str) -> None:
         self.duality_gap_ = float(gaps.max())
         if not self.duality_gap_ <= 100 * solver_tolerance(dtype):
-            message = (
-                f"The simplex QPs ended at a duality gap of {self.duality_gap_:.1e}; {advice}."
-            )
-            warnings.warn(message, ConvergenceWarning, stacklevel=4)
+            message = f"The simplex QPs ended at a duality gap of {self.duality_gap_:.1e}"
+            warnings.warn(f"{message}; {advice}.", ConvergenceWarning, stacklevel=4)
 
     def _join_components(
         self,
@@ -108,9 +106,8 @@ class GraphClusterer(MultiViewClusterer):
         self._stretch = 1 / kept.clamp(MIN_KEPT, 1).to(dtype)
         self.affinity_, self.embedding_ = graph.matrix().to(dtype), embedding.to(dtype)
         points = unit_rows(embedding, dtype)
-        labels, self._centres, done = kmeans(
-            points, self.n_clusters, self.n_init, generator, n_steps
-        )
+        result = kmeans(points, self.n_clusters, self.n_init, generator, n_steps)
+        self._centres = result.centres
         if n_steps:
-            self.converged_ = done
-        return labels
+            self.converged_ = result.converged
+        return result.labels

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError
-from torch_mvc.methods.base.state import FORMAT_VERSION, parameters_of, saved_state
+from torch_mvc.methods.base.state import FORMAT_VERSION, check_version, parameters_of, saved_state
 from torch_mvc.output.atomic import replacing
 
 
@@ -34,18 +34,16 @@ def read_model(path: Path) -> tuple[str, dict[str, Any], int]:
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             header = json.loads(archive["torch_mvc"].tobytes())
-            if header["version"] <= FORMAT_VERSION:
-                saved = header.get("parameters", {}) | header["state"]
-                attributes = {name: _decode(value, archive) for name, value in saved.items()}
-                return header["method"], attributes, header["version"]
+            check_version(header["version"], path)
+            saved = header.get("parameters", {}) | header["state"]
+            attributes = {name: _decode(value, archive) for name, value in saved.items()}
+            return header["method"], attributes, header["version"]
+    except InputError:
+        raise
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a torch_mvc model, or is damaged.") from error
-    raise InputError(
-        f"{path} has format version {header['version']}, but this release reads up to "
-        f"{FORMAT_VERSION}. Upgrade torch_mvc."
-    )
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:

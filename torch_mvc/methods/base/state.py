@@ -19,6 +19,14 @@ from torch_mvc.methods.base.migration import from_format_1
 FORMAT_VERSION = 2
 
 
+def check_version(version: int, source: object) -> None:
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{source} has format version {version}, but this release reads up to "
+            f"{FORMAT_VERSION}. Upgrade torch_mvc."
+        )
+
+
 def parameters_of(model: Any) -> dict[str, Any]:
     """Like `get_params`, but also for a subclass whose constructor passes on `**kwargs`."""
     names = [*inspect.signature(type(model)).parameters, *(f.name for f in fields(model) if f.init)]
@@ -49,11 +57,7 @@ def saved_state(model: Any) -> dict[str, Any]:
 
 def restore(model: Any, attributes: dict[str, Any], version: int) -> None:
     """Fill an empty `model` from `plain_attributes` of any release, from a file or a pickle."""
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"The model has format version {version}, but this release reads up to "
-            f"{FORMAT_VERSION}. Upgrade torch_mvc."
-        )
+    check_version(version, "The model")
     declared = declared_state(model)
     if version == 1:
         attributes = from_format_1(attributes, declared)

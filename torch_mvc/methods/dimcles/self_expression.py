@@ -46,7 +46,7 @@ def self_expression(
     if start is None:
         order = torch.arange(n_samples, device=device)
     else:
-        order = start.support.argsort(stable=True)  # rows of like width waste little padding
+        order = start.support.argsort(stable=True)  # similar widths need less padding
 
     dual = problem.points.new_empty(n_samples, points.shape[1] + 1)
     gap, support = points.new_empty(n_samples), torch.empty_like(order)

@@ -140,9 +140,8 @@ def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
     for i in range(0, counts[1], 2):
         c0, c1, x0, x1, w0, w1 = c[1, i], c[1, i + 1], x[1, i], x[1, i + 1], w[1, i], w[1, i + 1]
         for t in range(width):
-            total[t] += w0 * _any_term(x0, sums[c0, t], own[t]) + w1 * _any_term(
-                x1, sums[c1, t], own[t]
-            )
+            first, second = _any_term(x0, sums[c0, t], own[t]), _any_term(x1, sums[c1, t], own[t])
+            total[t] += w0 * first + w1 * second
     for t in range(width):
         costs[row, t] = total[t] + shared
 
