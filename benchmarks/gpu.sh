@@ -9,6 +9,7 @@ root=$(cd "$(dirname "$0")/.." && pwd)
 out=${1:-$root/outputs/gpu/$(date +%Y-%m-%d_%H-%M-%S)}
 mkdir -p "$out" && out=$(cd "$out" && pwd) && cd "$root" || exit
 export PYTHONUNBUFFERED=1
+trap 'exit 130' INT
 failed=0
 
 # step SECONDS ARGUMENTS...: run Python for at most that long.
@@ -16,7 +17,7 @@ step() {
     local limit=$1 start=$SECONDS outcome=ok
     shift
     echo "== $*" | tee -a "$out/log.txt"
-    timeout --kill-after 2 "$limit" "${PYTHON:-python}" "$@" 2>&1 | tee -a "$out/log.txt" || {
+    timeout --foreground --kill-after 2 "$limit" "${PYTHON:-python}" "$@" 2>&1 | tee -a "$out/log.txt" || {
         outcome="FAILED with status $?"
         failed=1
     }

@@ -14,7 +14,8 @@ from sklearn.base import clone
 from benchmarks.common import cost, in_fresh_process, main, verdict
 from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import load_dataset
-from torch_mvc.metrics import contingency_table, evaluate
+from torch_mvc.metrics import evaluate
+from torch_mvc.ops.contingency import contingency_table
 
 METHODS = (DiMCLES, SubspaceFusion, DWMVC)
 

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 import torch
@@ -6,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.optimize import linear_sum_assignment
 from sklearn import metrics
 
-from tests.helpers import seeds
+from tests.helpers import ROOT, seeds
 from torch_mvc import InputError
 from torch_mvc.metrics import evaluate, metric_collection
 
@@ -79,3 +81,9 @@ def test_a_column_of_labels_is_accepted():
 def test_bad_labels_are_named(true, found, message):
     with pytest.raises(InputError, match=message):
         evaluate(true, found)
+
+
+def test_a_collection_pickled_by_an_earlier_release_still_scores():
+    scores = pickle.loads((ROOT / "tests" / "saved" / "metric-collection.pickle").read_bytes())
+    scores.update(torch.tensor([0, 0, 1, 1]), torch.tensor([1, 1, 0, 2]))
+    assert scores.compute()["acc"] == 0.75

@@ -5,7 +5,6 @@ Kumar, Rai and Daumé III, NIPS 2011. With Lᵛ the normalised Gaussian kernel o
     max  Σ_v tr(UᵛᵀLᵛUᵛ) + λ Σ_{v<w} tr(UᵛUᵛᵀUʷUʷᵀ)    s.t.  UᵛᵀUᵛ = I
 """
 
-from dataclasses import dataclass
 from functools import partial
 
 import torch
@@ -14,9 +13,10 @@ from torch import Tensor
 from torch_mvc.baselines.cospectral import CoSpectral, agreement
 from torch_mvc.baselines.krylov import top_eigenvectors
 from torch_mvc.errors import check_number
+from torch_mvc.methods.base.state import estimator
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CoRegSpectral(CoSpectral):
     """Spectral embeddings of the views that are pulled toward each other.
 

@@ -1,7 +1,6 @@
 """What the two co-spectral methods share: a Gaussian kernel and an embedding for each view."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
 from typing import ClassVar
 
 import torch
@@ -10,6 +9,7 @@ from torch import Tensor
 from torch_mvc.baselines.krylov import top_eigenvectors
 from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import check_number
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph
@@ -57,7 +57,7 @@ def agreement(embeddings: list[Tensor]) -> Tensor:
     return ((joined.T @ joined).square().sum() - joined.shape[1]) / 2
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CoSpectral(NearestLinks):
     _rounds_take_normalised_kernels: ClassVar[bool] = False
 

@@ -4,12 +4,11 @@ Kumar and Daumé III, ICML 2011. Each round projects a view's Gaussian kernel on
 embeddings, Sᵛ = sym(Σ_{w≠v} UʷUʷᵀ Kᵛ), and takes Uᵛ from the normalised Sᵛ. It has no objective.
 """
 
-from dataclasses import dataclass
-
 import torch
 from torch import Tensor
 
 from torch_mvc.baselines.cospectral import CoSpectral, agreement
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.linalg import rayleigh_ritz
 from torch_mvc.ops.scaling import unit_rows
 
@@ -28,7 +27,7 @@ def cotrained_embedding(kernel: Tensor, others: Tensor, count: int) -> Tensor:
     return vectors[:, values.abs().argsort()[-count:]]  # S is indefinite
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class CoTrainSpectral(CoSpectral):
     """Spectral embeddings of the views that teach each other's kernels.
 

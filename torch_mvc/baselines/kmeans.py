@@ -1,6 +1,6 @@
 """k-means on one view or on the concatenated views:  min Σ_i ‖x_i − c_label(i)‖²."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import torch
 from torch import Tensor
@@ -8,11 +8,12 @@ from torch import Tensor
 from torch_mvc.baselines.one_matrix import OneMatrix, chosen_views, fit_one_matrix
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.samples import Samples
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class KMeans(MultiViewClusterer):
     """k-means from k-means++ starts, on unit-length samples.
 

@@ -12,12 +12,14 @@ import torch
 from torch import Tensor
 
 from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, weighted_sum
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.neighbours import Nearest, adaptive_links
 from torch_mvc.ops.neighbours.links import adaptive_gaps
 from torch_mvc.ops.simplex.projection import project_simplex
 
 
+@estimator
 class MLAN(RankConstrained):
     """One neighbour graph with k components, learned from all views' distances.
 

@@ -1,10 +1,11 @@
 """How the graph baselines place new samples."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 from torch import Tensor
 
 from torch_mvc.methods.base.graph import GraphClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.neighbours import NeighbourIndex, equal_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
@@ -12,7 +13,7 @@ from torch_mvc.ops.scaler import Scaler
 PREDICTION_NEIGHBOURS = 10
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class NearestLinks(GraphClusterer):
     """A graph method that places a new sample at the mean of its nearest fitted ones."""
 

@@ -6,7 +6,6 @@ few components and halves while it has too many.
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 
 from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import check_integer, check_number
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph, components
 from torch_mvc.ops.linalg import identity
@@ -41,7 +41,7 @@ def weighted_sum(weights: Tensor, matrices: list[Tensor]) -> Tensor:
     return total
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class RankConstrained(NearestLinks):
     """A graph with exactly k components.
 

@@ -7,13 +7,14 @@ Cai, Nie and Huang, IJCAI 2013. One partition, with centres cᵛ in each view, a
 The distances are not squared, which is the paper's ℓ2,1 norm.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer, check_number
 from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
@@ -33,7 +34,7 @@ def update_centres(points: Tensor, centres: Tensor, labels: Tensor, distances: T
     return torch.where(totals > 0, members.T @ points / totals, centres)
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class RMKMC(MultiViewClusterer):
     """k-means over all views, with unsquared distances and learned view weights.
 

@@ -5,7 +5,7 @@
 W is the mean of the nearest-neighbour graph and its transpose, and D holds its degrees.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import torch
 from torch import Tensor
@@ -13,13 +13,14 @@ from torch import Tensor
 from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.baselines.one_matrix import OneMatrix, fit_one_matrix
 from torch_mvc.errors import check_integer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.neighbours import NeighbourIndex, equal_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class Spectral(NearestLinks):
     """Spectral clustering of the neighbour graph of one view or of the concatenated views.
 

@@ -9,11 +9,13 @@ import torch
 from torch import Tensor
 
 from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, weighted_sum
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.simplex.projection import project_simplex
 
 
+@estimator
 class SwMC(RankConstrained):
     """The graph with k components that is nearest to all views' own graphs.
 

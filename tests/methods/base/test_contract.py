@@ -12,6 +12,7 @@ import pandas as pd
 import pytest
 import scipy.sparse
 import torch
+from hydra.utils import instantiate
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -19,6 +20,7 @@ from sklearn.base import clone
 from tests.helpers import BASELINES, ESTIMATORS, seeds
 from torch_mvc import InputError, load
 from torch_mvc.baselines import MLAN, CoRegSpectral, CoTrainSpectral, KMeans, Spectral, SwMC
+from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.metrics import evaluate
 
@@ -287,6 +289,16 @@ def test_progress_bar_needs_a_terminal(model, planted, monkeypatch, terminal, ve
     assert (f"{type(model).__name__}:   0%" in stream.getvalue()) == (
         terminal and verbose and has_rounds
     )
+
+
+def test_hydra_builds_and_passes_estimators_whole(model):
+    target = f"{type(model).__module__}.{type(model).__name__}"
+    built = instantiate({"_target_": "builtins.dict", "steps": [{"_target_": target}]}, given=model)
+    assert type(built["steps"][0]) is type(built["given"]) is type(model)
+
+
+def test_the_base_class_has_no_constructor_to_overwrite_a_subclasses_values():
+    assert MultiViewClusterer.__init__ is object.__init__
 
 
 def test_import_is_light():

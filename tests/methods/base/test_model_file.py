@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import dataclass, is_dataclass, make_dataclass
+from dataclasses import is_dataclass
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +15,7 @@ from tests.helpers import BASELINES, ESTIMATORS, ROOT
 from tests.saved_subclass import NearestMean
 from torch_mvc import DWMVC, DiMCLES, InputError
 from torch_mvc.methods.base import model_file
-from torch_mvc.methods.base.state import declared_state
+from torch_mvc.methods.base.state import declared_state, estimator
 
 RELEASED = ROOT / "tests" / "saved"
 
@@ -99,7 +99,7 @@ def assert_predicts_as_released(model, file):
 def test_released_files_still_open(file, device, path):
     model = torch_mvc.load(file, device)
     assert_predicts_as_released(model, file)
-    _, attributes, _ = model_file.read_model(file)
+    _, attributes = model_file.read_model(file)
     for name in attributes.keys() - {"device"}:
         if not name.startswith("_"):
             assert_same(getattr(model, name), attributes[name])
@@ -138,15 +138,38 @@ def test_a_users_subclass_saves_with_no_extra_code(planted, path):
     assert (table[1].tolist(), table["array"]) == ([1, 1], [None])
 
 
+def test_a_subclass_keeps_its_properties_and_its_own_pickling(planted):
+    class Mine(DiMCLES):
+        def __init__(self, n_clusters=8, weight=1.0):
+            super().__init__(n_clusters, random_state=0)
+            self._weight = weight
+
+        weight = property(lambda self: self._weight)
+
+        def __setstate__(self, attributes):
+            vars(self).update(attributes)
+
+    model = Mine(4, weight=5).fit(planted.views)
+    assert model.weight == 5
+    np.testing.assert_array_equal(model.predict(planted.views), model.labels_)
+
+
+def test_the_migration_leaves_a_subclasses_own_attributes_alone():
+    _, attributes = model_file.read_model(RELEASED / "format-1" / "DiMCLES.model.npz")
+    model = DiMCLES.__new__(DiMCLES)
+    model.__setstate__(attributes | {"_points": 7, "_views": "mine"})
+    assert (model._points, model._views, model._scaler.dtype) == (7, "mine", torch.float32)
+
+
 def test_a_parameter_that_a_saved_model_lacks_gets_its_old_behaviour():
-    @dataclass(kw_only=True, eq=False, repr=False)
+    @estimator
     class Later(DiMCLES):
         _old_defaults = {"search": "exact"}  # noqa: RUF012
         search: str = "auto"
         patience: int = 3
 
     model = Later.__new__(Later)
-    model.__setstate__(torch_mvc.load(RELEASED / "format-1" / "DiMCLES.model.npz").__getstate__())
+    model.__setstate__(vars(torch_mvc.load(RELEASED / "format-1" / "DiMCLES.model.npz")))
     for parameters in (model.get_params(), model._fit_parameters):
         assert (parameters["search"], parameters["patience"]) == ("exact", 3)
 
@@ -198,7 +221,7 @@ def test_other_files_are_named(planted, path, monkeypatch):
     for damaged in (whole[:-100], whole[:30000] + bytes(100) + whole[30100:], b""):
         path.write_bytes(damaged)
         refused("or is damaged")
-    model_file.write_model(path, make_dataclass("Unheard", [])())
+    model_file.write_model(path, type("Unheard", (), {"_declaration": DiMCLES._declaration})())
     refused("holds a Unheard")
     with monkeypatch.context() as later:
         later.setattr(model_file, "FORMAT_VERSION", 99)

@@ -1,7 +1,7 @@
 """The estimator: prepare the views, make the candidates, score them and join them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -35,6 +35,7 @@ from torch_mvc.methods.auto.prediction import (
 )
 from torch_mvc.methods.auto.space import MAX_NEAR, Space, build_spaces
 from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
@@ -44,7 +45,7 @@ from torch_mvc.output.progress import progress
 CANDIDATE_STARTS, FINAL_STARTS = 5, 10  # of k-means
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class AutoMVC(MultiViewClusterer):
     """Multi-view clustering with nothing to tune: a consensus of candidates, scored without labels.
 

@@ -1,9 +1,6 @@
 """The three papers' methods as candidates, with their defaults and the views as they came."""
 
-import warnings
-
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch.nn.functional import one_hot
 
@@ -12,7 +9,7 @@ from torch_mvc.methods.auto.graphs import Embedding
 from torch_mvc.methods.dimcles import DiMCLES
 from torch_mvc.methods.dwmvc import DWMVC
 from torch_mvc.methods.subspace_fusion import SubspaceFusion
-from torch_mvc.ops.notices import note
+from torch_mvc.ops.notices import warnings_as_notes
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import count_entries
 
@@ -32,11 +29,7 @@ def method_embedding(
     elif sum(map(count_entries, samples.views)) * n_clusters > MAX_MERGE_WORK * len(samples):
         raise InputError("It is slow with this many non-zeros and clusters.")
     # A candidate that did not converge is no cause for alarm: its score says how good it is.
-    with warnings.catch_warnings(
-        record=True, action="always", category=ConvergenceWarning
-    ) as caught:
+    with warnings_as_notes(f"Of the candidate {type(model).__name__}: "):
         labels: Tensor = model.fit_predict(samples.views, present=samples.present)
-    for warning in caught:
-        note(f"Of the candidate {type(model).__name__}: {warning.message}")
     vectors = one_hot(labels, n_clusters) if isinstance(model, DWMVC) else model.embedding_
     return Embedding(type(model).__name__, vectors.to(dtype))

@@ -3,33 +3,34 @@
 import copy
 import os
 import sys
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import field
+from inspect import isroutine
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
-from torch_mvc.methods.base import inputs, state
+from torch_mvc.methods.base import inputs
 from torch_mvc.methods.base.devices import choose_device
 from torch_mvc.methods.base.inputs import RandomState, Views
 from torch_mvc.methods.base.memory import memory_budget
 from torch_mvc.methods.base.model_file import write_model
+from torch_mvc.methods.base.state import estimator, parameters_of, restore
 from torch_mvc.methods.base.torch_settings import plain_torch
-from torch_mvc.ops.notices import collecting_notes
+from torch_mvc.ops.notices import collecting_notes, warn
 from torch_mvc.ops.samples import Samples
 from torch_mvc.output.progress import progress
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     """Checks the input, runs `_fit` or `_predict` and answers in the caller's array type.
 
@@ -81,14 +82,14 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             model._numbers = _order_of_appearance(labels, model._count_clusters())
         model.labels_ = inputs.like_views(model._numbers[labels], views)
         model.n_iter_ = len(model.objective_)
-        model._fit_parameters = state.parameters_of(model)
+        # A function, such as a subclass's callback, would keep the model from being saved.
+        model._fit_parameters = {k: v for k, v in parameters_of(model).items() if not isroutine(v)}
         if self.verbose and model.notes_ != getattr(self, "notes_", None):
             for note in model._notes_to_print():
                 print(f"{type(self).__name__}: {note}", file=sys.stderr)
         self.__dict__.update(model.__dict__)
         if not self.converged_:
-            message = f"{type(self).__name__} stopped at max_iter={self.max_iter}"
-            warnings.warn(f"{message} before it converged.", ConvergenceWarning, stacklevel=2)
+            warn(f"{type(self).__name__} stopped at max_iter={self.max_iter} before it converged.")
         return self
 
     @property
@@ -109,12 +110,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         self._check_fitted()
         write_model(Path(path), self)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return state.plain_attributes(self) | {"_format": state.FORMAT_VERSION}
-
     def __setstate__(self, attributes: dict[str, Any]) -> None:
-        version = attributes.pop("_format", 1)
-        state.restore(self, attributes, version)
+        restore(self, attributes)
 
     @abstractmethod
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:

@@ -37,8 +37,8 @@ def choose_device(device: str | torch.device) -> tuple[torch.device, list[str]]:
 def _gpu_fault(device: torch.device) -> str | None:
     """Why a GPU that torch counts cannot compute, as with an old driver or an unsupported chip."""
     try:
-        # The warnings would repeat the error at length.
-        with warnings.catch_warnings(action="ignore"), plain_torch(device):
+        with warnings.catch_warnings(), plain_torch(device):
+            warnings.filterwarnings("ignore", module="torch.cuda")  # they would repeat the error
             ones = torch.ones(2, 2, device=device)
             (ones @ ones).sum().item()
     except Exception as error:  # torch raises several unrelated types here

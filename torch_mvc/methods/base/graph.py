@@ -1,23 +1,23 @@
 """What the methods that learn a graph share: labels from its embedding, and new samples in it."""
 
-import warnings
 from abc import abstractmethod
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
 import torch
-from sklearn.exceptions import ConvergenceWarning
 from torch import Tensor
 from torch.nn.functional import one_hot
 
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import Views, as_dtype, like_views
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import Graph, components
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.linalg import solver_tolerance
+from torch_mvc.ops.notices import warn
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.sparse import CompressedRows, for_products
@@ -25,7 +25,7 @@ from torch_mvc.ops.sparse import CompressedRows, for_products
 MIN_KEPT = 0.1  # bounds the factor by which a new sample's embedding is stretched
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class GraphClusterer(MultiViewClusterer):
     n_init: int = 20
 
@@ -66,8 +66,7 @@ class GraphClusterer(MultiViewClusterer):
     def _check_gap(self, gaps: Tensor, dtype: torch.dtype, advice: str) -> None:
         self.duality_gap_ = float(gaps.max())
         if not self.duality_gap_ <= 100 * solver_tolerance(dtype):
-            message = f"The simplex QPs ended at a duality gap of {self.duality_gap_:.1e}"
-            warnings.warn(f"{message}; {advice}.", ConvergenceWarning, stacklevel=4)
+            warn(f"The simplex QPs ended at a duality gap of {self.duality_gap_:.1e}; {advice}.")
 
     def _join_components(
         self,

@@ -19,7 +19,7 @@ def load(path: str | os.PathLike[str], device: str | torch.device | None = None)
 
     device: where to put it. By default its own `device`, or "auto" if that named a GPU.
     """
-    name, attributes, version = read_model(Path(path))
+    name, attributes = read_model(Path(path))
     classes: list[Any] = [MultiViewClusterer]
     for known in classes:  # the list grows until it has every descendant
         classes.extend(known.__subclasses__())
@@ -32,7 +32,7 @@ def load(path: str | os.PathLike[str], device: str | torch.device | None = None)
     for note in notes:
         warnings.warn(note, RuntimeWarning, stacklevel=2)
     model = method.__new__(method)
-    restore(model, _to_device(attributes, target) | {"device": device}, version)
+    restore(model, _to_device(attributes, target) | {"device": device})
     return model
 
 

@@ -8,13 +8,15 @@ RECIPE = "description", "sparse", "root", "fences", "centre", "columns", "unit",
 
 
 def from_format_1(attributes: dict[str, Any], declared: Container[str]) -> dict[str, Any]:
-    """The attributes in format 2. `declared` keeps this from touching a user's own attributes."""
+    """A fitted model's attributes in format 2. `declared` tells ours from a subclass's own."""
     state = dict(attributes)
-    if "_scaler" not in declared or "_numbers" not in state:  # the latter if it cannot predict
+    if "_scaler" not in declared:
         return state
 
     # The parameter may have been changed since the fit, so the fitted tensors come first.
-    fitted = [state.get(name, []) for name in ("_views", "_points", "latent_", "centres_")]
+    fitted = [state.get("latent_", []), state.get("centres_", [])]
+    if "_fitted" in declared or "_points" in declared:
+        fitted = [state["_views" if "_fitted" in declared else "_points"]]
     dtype = next((tensors[0].dtype for tensors in fitted if len(tensors)), state["dtype"])
     state["_scaler"] = {"recipes": _recipes(state), "dtype": dtype}
     if "_axes" in state:  # KMeans and Spectral

@@ -15,8 +15,10 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import InputError
-from torch_mvc.methods.base.state import FORMAT_VERSION, check_version, parameters_of, saved_state
+from torch_mvc.methods.base.state import parameters_of, saved_state
 from torch_mvc.output.atomic import replacing
+
+FORMAT_VERSION = 2
 
 
 def write_model(path: Path, model: Any) -> None:
@@ -29,21 +31,22 @@ def write_model(path: Path, model: Any) -> None:
         np.savez(file, torch_mvc=np.frombuffer(json.dumps(header).encode(), np.uint8), **members)
 
 
-def read_model(path: Path) -> tuple[str, dict[str, Any], int]:
-    """The method's name, its attributes with all tensors on the CPU, and the format's version."""
+def read_model(path: Path) -> tuple[str, dict[str, Any]]:
+    """The method's name and its attributes, with all tensors on the CPU."""
     try:
         with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
             header = json.loads(archive["torch_mvc"].tobytes())
-            check_version(header["version"], path)
-            saved = header.get("parameters", {}) | header["state"]
-            attributes = {name: _decode(value, archive) for name, value in saved.items()}
-            return header["method"], attributes, header["version"]
-    except InputError:
-        raise
+            if header["version"] <= FORMAT_VERSION:
+                saved = header.get("parameters", {}) | header["state"]
+                return header["method"], {name: _decode(v, archive) for name, v in saved.items()}
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
     except (zipfile.BadZipFile, EOFError, KeyError, RuntimeError, TypeError, ValueError) as error:
         raise InputError(f"{path} is not a torch_mvc model, or is damaged.") from error
+    raise InputError(
+        f"{path} has format version {header['version']}, but this release reads up to "
+        f"{FORMAT_VERSION}. Upgrade torch_mvc."
+    )
 
 
 def _encode(value: Any, arrays: list[np.ndarray]) -> Any:

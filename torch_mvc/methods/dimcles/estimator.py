@@ -1,13 +1,14 @@
 """The estimators DiMCLES and MCLES."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import torch
 from torch import Tensor
 
 from torch_mvc.errors import check_integer, check_number
 from torch_mvc.methods.base.graph import GraphClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.dimcles.model import LATENT_RIDGE, Problem, initialise, objective, step
 from torch_mvc.methods.dimcles.patterns import Patterns
 from torch_mvc.methods.dimcles.self_expression import express
@@ -22,7 +23,7 @@ PREDICTION_ROUNDS = 3
 USUAL_LINKS = 30  # per sample, for the estimate of memory
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class DiMCLES(GraphClusterer):
     """Diversity-induced multi-view clustering in a latent embedded space.
 
@@ -132,7 +133,7 @@ class DiMCLES(GraphClusterer):
         return links
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class MCLES(DiMCLES):
     """Multi-view clustering in a latent embedded space (Chen, Huang, Wang and Huang, AAAI 2020).
 

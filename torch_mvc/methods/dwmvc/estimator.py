@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ from torch import Tensor
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import select_views
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
 from torch_mvc.methods.dwmvc.draw_and_merge import cheapest_clusters
 from torch_mvc.methods.dwmvc.information import (
@@ -29,7 +30,7 @@ from torch_mvc.ops.sparse import count_entries
 TABLE_BYTES = 32  # for each column and cluster of each restart
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class DWMVC(MultiViewClusterer):
     """Dual-weighted multi-view clustering, for counts, histograms and other features.
 

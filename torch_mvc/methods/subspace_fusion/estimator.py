@@ -1,6 +1,6 @@
 """The estimator SubspaceFusion."""
 
-from dataclasses import dataclass, field
+from dataclasses import field
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.methods.base.graph import GraphClusterer
+from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.subspace_fusion import model, printed
 from torch_mvc.methods.subspace_fusion.candidates import AllSamples, Candidates, Neighbours
 from torch_mvc.methods.subspace_fusion.view_graph import ViewGraph
@@ -29,7 +30,7 @@ LINK_PENALTY = 2.5e-4
 FLOAT32_RATIO = 30
 
 
-@dataclass(kw_only=True, eq=False, repr=False)
+@estimator
 class SubspaceFusion(GraphClusterer):
     """Multi-view clustering by fusing the views' subspace representations.
 

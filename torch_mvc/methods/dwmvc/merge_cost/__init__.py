@@ -48,6 +48,8 @@ def _checked_kernel(compiler: str, device: torch.device) -> tuple[Kernel, str | 
         kernel = _import_kernel(compiler)
         if not torch.allclose(kernel(*problem), torch_merge_costs(*problem), rtol=1e-4):
             raise ArithmeticError("it gave wrong values")
+    except torch.OutOfMemoryError:  # no fault of the kernel, so it must not be remembered as one
+        raise
     except Exception as error:  # a compiler can fail in any way
         return torch_merge_costs, f"The {compiler} kernel failed: {first_line(error)}."
     return kernel, None

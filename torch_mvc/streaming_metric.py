@@ -1,6 +1,5 @@
-"""The scores of `torch_mvc.metrics` as a torchmetrics metric."""
+"""The scores of `torch_mvc.metrics` as a torchmetrics metric. Pickles name this module."""
 
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -9,6 +8,7 @@ from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
 from torch_mvc.errors import InputError
+from torch_mvc.ops.contingency import contingency_table, scores_of
 
 
 class ClusteringScore(Metric):
@@ -24,9 +24,9 @@ class ClusteringScore(Metric):
     preds: list[Tensor]
     target: list[Tensor]
 
-    def __init__(self, evaluate: Callable[[Any, Any], dict[str, float]], score: str) -> None:
-        super().__init__()
-        self.evaluate, self.score = evaluate, score
+    def __init__(self, score: str, **options: Any) -> None:
+        super().__init__(**options)
+        self.score = score
         self.add_state("preds", default=[], dist_reduce_fx="cat")
         self.add_state("target", default=[], dist_reduce_fx="cat")
 
@@ -38,5 +38,5 @@ class ClusteringScore(Metric):
         self.target.append(target.clone())
 
     def compute(self) -> Tensor:
-        scores = self.evaluate(dim_zero_cat(self.target), dim_zero_cat(self.preds))
-        return torch.tensor(scores[self.score], device=self.device)
+        table = contingency_table(dim_zero_cat(self.target), dim_zero_cat(self.preds))
+        return torch.tensor(scores_of(table)[self.score], device=self.device)
