@@ -46,7 +46,7 @@ def assert_dataset(data, views, labels):
     for found, expected in zip(data.views, views, strict=True):
         if scipy.sparse.issparse(found):
             found = np.where(np.isnan(found.toarray()).any(1)[:, None], np.nan, found.toarray())
-        np.testing.assert_allclose(found, expected, rtol=1e-12, strict=False)
+        np.testing.assert_allclose(found, expected, rtol=1e-12)
         assert found.shape == expected.shape
     np.testing.assert_array_equal(data.labels, labels)
 

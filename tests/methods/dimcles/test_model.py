@@ -133,6 +133,8 @@ def test_reported_objective_is_equation_3_of_the_learned_matrices(device, plante
     assert np.linalg.norm(np.vstack(Ps), axis=0).max() <= 1.001
 
 
+# A large beta links all samples alike, and the Laplacian then has no gap for the eigensolver.
+@pytest.mark.filterwarnings("ignore:The Laplacian's eigensolver stopped")
 @DTYPES
 @settings(max_examples=8)
 @given(

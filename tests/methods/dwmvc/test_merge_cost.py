@@ -4,6 +4,7 @@ import importlib
 import os
 import subprocess
 import sys
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -79,7 +80,9 @@ def test_float32_with_clusters_of_100_000_samples(form, device):
 
 
 @pytest.mark.parametrize("threads", [1, 3])
-def test_a_large_block_on_any_number_of_threads(form, device, monkeypatch, threads):
+def test_a_large_block_on_any_number_of_threads(form, device, monkeypatch, request, threads):
+    # The patch hides from the kernel that starting Numba's pool changes torch's count.
+    request.addfinalizer(partial(torch.set_num_threads, torch.get_num_threads()))
     monkeypatch.setattr(torch, "get_num_threads", lambda: threads)
     rng = np.random.default_rng(0)
     problem = rng.random((50, 900)), 9 * rng.random((900, 80)), np.ones(900), np.zeros((50, 80))

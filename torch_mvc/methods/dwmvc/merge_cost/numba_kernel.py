@@ -36,7 +36,8 @@ def numba_merge_costs(rows: CompressedRows, sums: Tensor, weights: Tensor, own: 
     # Tables pay only if each column has several entries. Without them, no entry counts as small.
     shape = sums.shape if len(rows.values) > 4 * len(sums) else (0, sums.shape[1])
     tables = torch.zeros_like(weights), sums.new_empty(shape), sums.new_empty(shape)
-    tensors = rows.starts, rows.columns, rows.values, weights, sums, own, *tables, costs
+    indices = rows.starts.int(), rows.columns.int()  # one signature, so one compilation
+    tensors = *indices, rows.values, weights, sums, own, *tables, costs
     arrays = tuple(tensor.contiguous().numpy() for tensor in tensors)
     if torch.get_num_threads() == 1:  # no pool is started, so the process stays safe to fork
         _serial(arrays)
