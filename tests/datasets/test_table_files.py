@@ -80,6 +80,12 @@ def test_any_dialect_gives_the_clean_result(
     np.testing.assert_array_equal(data.ids, None if id_name is None else frame[id_name])
 
 
+@pytest.mark.parametrize("width", [2, 3, 4])
+def test_excels_separator_line_is_never_a_header(load, width):
+    table = text(B[:, :width], ",".join("uvwx"[:width])).replace(",", ";")
+    assert_dataset(load(f"sep=;\n{table}"), [B[:, :width]], None)
+
+
 R_STYLE = '"u" "v" "w"\n' + "".join(f'"{i + 1}" {a} {b} {c}\n' for i, (a, b, c) in enumerate(A))
 COUNTS = rng.integers(0, 3, (N, 120))
 WORDS = ",".join(["a"] * 50 + ["class", "name"] + ["b"] * 68)

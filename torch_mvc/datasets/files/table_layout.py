@@ -123,7 +123,7 @@ def _filled(row: Row) -> int:
 
 def _is_title(row: Row, width: int, filled: int) -> bool:
     """Text above the table has another number of cells, or is padded with empty ones."""
-    if not any(row) or re.match("#( |$)", row[0]):
+    if not any(row) or re.match("#( |$)|sep=", row[0]):  # Excel reads "sep=;" as a directive
         return True
     if is_number(next(filter(None, row))) and _filled(row) > 1 - (len(row) == width):
         return False
