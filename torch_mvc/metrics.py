@@ -2,20 +2,12 @@
 
 from typing import TYPE_CHECKING, Any
 
-from torch_mvc.ops.contingency import contingency_table, scores_of
+from torch_mvc.ops.contingency import METRICS, contingency_table, scores_of
 
 if TYPE_CHECKING:
     from torchmetrics import MetricCollection
 
-METRICS = {
-    "acc": "ACC",
-    "nmi": "NMI",
-    "purity": "Purity",
-    "ri": "RI",
-    "ari": "ARI",
-    "f_score": "F-score",
-}
-"""The key of each score, and its name in tables."""
+__all__ = ["METRICS", "evaluate", "metric_collection"]
 
 
 def evaluate(labels_true: Any, labels_pred: Any) -> dict[str, float]:

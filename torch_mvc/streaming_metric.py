@@ -7,8 +7,8 @@ from torch import Tensor
 from torchmetrics import Metric
 from torchmetrics.utilities import dim_zero_cat
 
-from torch_mvc.errors import InputError
-from torch_mvc.ops.contingency import contingency_table, scores_of
+from torch_mvc.errors import InputError, check_choice
+from torch_mvc.ops.contingency import METRICS, contingency_table, scores_of
 
 
 class ClusteringScore(Metric):
@@ -25,6 +25,7 @@ class ClusteringScore(Metric):
     target: list[Tensor]
 
     def __init__(self, score: str, **options: Any) -> None:
+        check_choice("score", score, *METRICS)
         super().__init__(**options)
         self.score = score
         self.add_state("preds", default=[], dist_reduce_fx="cat")

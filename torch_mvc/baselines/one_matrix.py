@@ -31,10 +31,11 @@ def fit_one_matrix(
     samples: Samples, view: int | str, n_components: int | None, dtype: torch.dtype
 ) -> tuple[OneMatrix, Samples]:
     """Also returns these samples as one view."""
+    if n_components is not None:
+        check_integer("n_components", n_components)
     scaler, samples = scale_to_unit_length(chosen_views(samples, view), dtype)
     matrix, samples = OneMatrix(view, scaler), samples.concatenated()
     if n_components is not None:
-        check_integer("n_components", n_components)
         points = samples.views[0].to_dense()
         mean = points.mean(0)
         centred = points - mean

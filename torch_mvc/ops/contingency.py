@@ -8,6 +8,16 @@ from torch import Tensor
 
 from torch_mvc.errors import InputError
 
+METRICS = {
+    "acc": "ACC",
+    "nmi": "NMI",
+    "purity": "Purity",
+    "ri": "RI",
+    "ari": "ARI",
+    "f_score": "F-score",
+}
+"""The key of each score, and its name in tables."""
+
 MAX_TABLE_CELLS = 10**8
 
 

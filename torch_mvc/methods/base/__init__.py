@@ -110,6 +110,12 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         self._check_fitted()
         write_model(Path(path), self)
 
+    def __copy__(self) -> Self:
+        """Every fit and prediction makes a copy, which needs none of a pickle's migration."""
+        twin = type(self).__new__(type(self))
+        twin.__dict__.update(self.__dict__)
+        return twin
+
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         restore(self, attributes)
 

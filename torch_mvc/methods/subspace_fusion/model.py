@@ -12,6 +12,8 @@ docs/subspace-fusion.md lists the departures from the paper.
 """
 
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -31,13 +33,21 @@ ViewGraphs = Sequence[ViewGraph | FreeViewGraph]
 MIN_SHARE = 0.01  # keeps the Z-step regular where only views of weight 0 can carry a link
 
 
-class Problem(NamedTuple):
+@dataclass(frozen=True)
+class Problem:
     samples: Samples
     candidates: Candidates
     n_clusters: int
     alpha: float
     beta: float
     ridge: float  # ρ
+
+    @cached_property
+    def allowed(self) -> Tensor:
+        """The links that some view can carry. A sample that has none may take any link."""
+        present = self.samples.present
+        allowed = torch.stack([self.candidates.allowed(each) for each in present.T]).any(0)
+        return allowed | (self.candidates.allowed(present.any(1)) & ~allowed.any(1, keepdim=True))
 
 
 class State(NamedTuple):
@@ -51,12 +61,13 @@ class State(NamedTuple):
 
 def initialise(problem: Problem) -> State:
     """The Zᵛ from eq. (2), and Z as their mean, in which a view that says little counts less."""
-    samples, candidates, k, alpha, _, ridge = problem
-    graphs = [ViewGraph(*view, candidates, alpha, ridge) for view in samples.each_view()]
-    allowed = allowed_links(problem, graphs)
+    candidates, k, views = problem.candidates, problem.n_clusters, problem.samples.each_view()
+    graphs = [ViewGraph(*view, candidates, problem.alpha, problem.ridge) for view in views]
 
     def start_from(weights: list[float], guess: Tensor | None) -> State:
-        consensus = update_consensus(*fuse(graphs, weights), 0, allowed)  # there is no F yet
+        consensus = update_consensus(
+            *fuse(graphs, weights), 0, problem.allowed
+        )  # there is no F yet
         return update_embedding(problem, graphs, weights, consensus, guess)
 
     state = start_from([1 / len(graphs)] * len(graphs), None)
@@ -68,8 +79,7 @@ def step(problem: Problem, state: State) -> State:
     """One round: Z by eq. (6), r by eq. (11), the Zᵛ by eq. (12), and then F."""
     graphs, m = state.graphs, len(state.graphs)
     penalties = problem.beta * problem.candidates.squared_distances(state.embedding) / (4 * m)
-    allowed = allowed_links(problem, graphs)
-    consensus = update_consensus(*fuse(graphs, state.view_weights), penalties, allowed)
+    consensus = update_consensus(*fuse(graphs, state.view_weights), penalties, problem.allowed)
     weights = update_view_weights(consensus, graphs)
     update_view_graphs_(graphs, consensus, weights, problem.ridge, fusion=m)
     return update_embedding(problem, graphs, weights, consensus, state.embedding)
@@ -97,13 +107,6 @@ def misfit_of(consensus: Tensor, graphs: ViewGraphs, view_weights: list[float]) 
     """Z − Σ_v r_v Zᵛ."""
     fused, shares = fuse(graphs, view_weights)
     return shares.mul_(consensus).sub_(fused)
-
-
-def allowed_links(problem: Problem, graphs: ViewGraphs) -> Tensor:
-    """The links that some view can carry. A sample that has none may take any link."""
-    allowed = torch.stack([graph.allowed for graph in graphs]).any(0)
-    every_link = problem.candidates.allowed(problem.samples.present.any(1))
-    return allowed | (every_link & ~allowed.any(1, keepdim=True))
 
 
 def initial_view_weights(graphs: ViewGraphs, distances: Tensor, n_clusters: int) -> list[float]:
