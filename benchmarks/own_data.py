@@ -1,9 +1,4 @@
-"""Missing views, new samples and loading, against the project's goals."""
-
-import contextlib
-import pkgutil
-import tempfile
-from functools import partial
+"""Missing views and new samples, against the project's goals."""
 
 import numpy as np
 import scipy.io
@@ -11,7 +6,7 @@ import scipy.sparse
 from scipy.optimize import linear_sum_assignment
 from sklearn.base import clone
 
-from benchmarks.common import cost, in_fresh_process, main, verdict
+from benchmarks.common import main, verdict
 from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import load_dataset
 from torch_mvc.metrics import evaluate
@@ -83,47 +78,5 @@ def predict(device, methods=METHODS):
             )
 
 
-def loading(device):
-    """Seconds and peak GB to open a file of 1 GB, beside the library call that reads it."""
-    rng = np.random.default_rng(0)
-    matrix, labels = rng.random((125_000, 1000)), np.arange(125_000) % 9
-    columns = (
-        np.arange(700) * 100 + rng.integers(100, size=(125_000, 700), dtype=np.int32)
-    ).ravel()
-    entries = (
-        matrix[:, :700].ravel(),
-        columns.astype(np.int32),
-        np.arange(125_001, dtype=np.int32) * 700,
-    )
-    sparse = scipy.sparse.csr_array(entries, (125_000, 70_000))
-    cases = {
-        "dense.npy": (np.save, matrix, "numpy.load"),
-        "dense.mat": (scipy.io.savemat, {"X": matrix.T, "Y": labels}, "scipy.io.loadmat"),
-        "sparse.mat": (scipy.io.savemat, {"X": sparse.T, "Y": labels}, "scipy.io.loadmat"),
-        "sparse.npz": (
-            partial(scipy.sparse.save_npz, compressed=False),
-            sparse,
-            "scipy.sparse.load_npz",
-        ),
-    }
-    for name, (save, content, reader) in cases.items():
-        with tempfile.TemporaryDirectory() as folder:
-            save(path := f"{folder}/{name}", content)
-            theirs, ours = (
-                min(in_fresh_process(_open, call, path) for _ in range(3))
-                for call in (reader, "torch_mvc.datasets.load_views")
-            )
-        print(
-            f"{name:11} {ours[0]:5.2f} s {ours[1]:4.2f} GB, {reader} {theirs[0]:5.2f} s "
-            f"{theirs[1]:4.2f} GB   memory {verdict(ours[1] <= 2 * theirs[1])}",
-            flush=True,
-        )
-
-
-def _open(reader, path):
-    with contextlib.redirect_stdout(None):
-        return cost(partial(pkgutil.resolve_name(reader), path))
-
-
 if __name__ == "__main__":
-    main([missing, predict, loading], __doc__)
+    main([missing, predict], __doc__)

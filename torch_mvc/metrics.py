@@ -13,6 +13,8 @@ __all__ = ["METRICS", "evaluate", "metric_collection"]
 def evaluate(labels_true: Any, labels_pred: Any) -> dict[str, float]:
     """Score a clustering against the true classes. Labels may be numbers or text.
 
+    Samples whose true label is masked, as `load_views` marks an unknown one, are not scored.
+
     acc: share of samples that are right under the best one-to-one matching of clusters to classes.
     nmi: mutual information over the larger of the two entropies.
     purity: share of samples in their cluster's most frequent class.

@@ -123,6 +123,7 @@ def view_weights(model: Any, view_names: Sequence[str] | None = None) -> Figure:
     else:
         series = {"": _learned(model, "view_weights_")}
     n_views, height = len(next(iter(series.values()))), 0.8 / len(series)
+    view_names = getattr(model, "view_names_", None) if view_names is None else view_names
     if view_names is None or len(view_names) != n_views:
         view_names = [f"View {v}" for v in range(n_views)]
     figure, axes = _axes("Weight", "", (SIZE[0], 0.7 + 0.2 * n_views * len(series)))

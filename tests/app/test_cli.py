@@ -181,7 +181,7 @@ def test_every_dataset_has_a_config_with_the_librarys_defaults():
     configs = {path.stem: dict(OmegaConf.load(path)) for path in CONF.glob("dataset/*.yaml")}
     assert sorted(configs) == sorted([*dataset_names(), "file"])
     expected = defaults(load_views) | {"name": "file", "path": None}
-    assert configs["file"] | {"verbose": True} == expected
+    assert dict(configs["file"]["dataset"]) | {"verbose": True} == expected
     assert configs["synthetic"] == {"name": "synthetic"} | defaults(make_synthetic)
     for name, benchmark in benchmarks().items():
         assert configs[name] == {"name": name, "views": benchmark.default_views}
@@ -217,7 +217,7 @@ def test_own_files_then_a_saved_model_on_new_ones(tmp_path, planted, tables):
 
     result = run("old", "method=subspace_fusion", "n_clusters=4", "save_model=true")
     assert result.stdout.startswith("old: 90 samples, no labels; views view0 (30), view1 (30)")
-    assert "1 samples lack a view" in run("new", "model=out/old/model.npz").stdout
+    assert "missing for 1 samples" in run("new", "model=out/old/model.npz").stdout
     found = pd.concat(
         pd.read_csv(tmp_path / "out" / name / "labels.csv") for name in ("old", "new")
     )
@@ -225,7 +225,7 @@ def test_own_files_then_a_saved_model_on_new_ones(tmp_path, planted, tables):
     assert evaluate(planted.labels, found["label"])["acc"] > 0.97
 
     before = {path: path.read_bytes() for path in (tmp_path / "out" / "old").glob("[!.]*.*[vnz]")}
-    assert "Give n_clusters=" in run("old").stderr
+    assert "Give n_clusters=" in run("old", "method=dimcles").stderr
     assert len(before) == 3
     assert all(path.read_bytes() == content for path, content in before.items())
 
@@ -235,7 +235,7 @@ def test_a_saved_model_notices_other_columns(tmp_path, tables):
     run_experiment(compose(*own, "n_clusters=4", "save_model=true")).save(tmp_path)
     file = tmp_path / "old" / "view1.csv"
     pd.read_csv(file, dtype=str).iloc[:, ::-1].to_csv(file, index=False)
-    with pytest.raises(InputError, match="View 1 has the column 'f29' where the fit had 'f0'"):
+    with pytest.raises(InputError, match="View view1 has the column 'f29' where the fit had 'f0'"):
         run_experiment(compose(*own, f"model={tmp_path / 'model.npz'}"))
 
 

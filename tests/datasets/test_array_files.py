@@ -1,5 +1,7 @@
 """load_views on MATLAB, NumPy and Matrix Market files, and on folders of images."""
 
+import itertools
+
 import h5py
 import numpy as np
 import pytest
@@ -35,6 +37,8 @@ def without(views, fill):
 def save_v73(path, variables):
     """MATLAB's HDF5 layout: transposed arrays, a class attribute, and references for a cell."""
 
+    numbers = itertools.count()
+
     def write(group, name, value):
         if isinstance(value, dict):
             node, kind = group.create_group(name), "struct"
@@ -46,7 +50,7 @@ def save_v73(path, variables):
             node.attrs["MATLAB_sparse"] = np.uint64(value.shape[0])
         elif np.asarray(value).dtype == object:
             refs = group.file.require_group("#refs#")
-            links = [[write(refs, str(len(refs)), part).ref] for part in value]
+            links = [[write(refs, str(next(numbers)), part).ref] for part in value]
             node, kind = group.create_dataset(name, data=links, dtype=h5py.ref_dtype), "cell"
         elif isinstance(value, str):
             node, kind = group.create_dataset(name, data=[[ord(c)] for c in value]), "char"
@@ -117,11 +121,10 @@ def test_any_matlab_layout(mat, seed, layout, encoding, data):
         ({"X": A, "Y": B}, [A, B], None),
         ({"X": cell(A, B), "species": Y}, [A, B], Y),
         ({"X": cell(A, B[:, :1]), "Y": Y % 2 * 2 - 1}, [A, B[:, :1]], Y % 2),
-        (
-            {"X1": A, "X2": B, "folds": np.ones((4, 9)), "seed": {"s": np.ones((3, 3))}},
-            [A, B],
-            None,
-        ),
+        ({"X1": A, "X2": B, "folds": np.ones((4, 9))}, [A, B], None),
+        ({"X": cell(A, B), "copy": cell(A, B), "Y": Y, "onehot_labels": np.eye(3)[Y]}, [A, B], Y),
+        ({"X": cell(cell(A, B), Y[:, None]), "gt": Y}, [A, B], Y),
+        ({"X": cell(A, B), "age": Y + 30}, [A, B], None),
         ({"a": A.T, "b": B.T, "c": C[:, :N].T, "y": Y}, [A, B, C[:, :N]], Y),
         ({"X": cell(A, B), "Y": Y, "class_names": cell("ant", "bee", "cow")}, [A, B], Y),
         ({"X": cell(np.c_[A, Y + 1], B), "Y": Y}, [A, B], Y),
@@ -183,6 +186,7 @@ def test_rows_of_nan_go_before_a_mask_that_disagrees(mat):
         ({"a": A, "b": B, "M": 1 - PRESENT}, {"missing": "M"}, without([A, B], np.nan), None),
         ({"a": A, "b": B, "M": PRESENT}, {"present": False}, [A, B], None),
         ({"X1": A, "X2": B, "M1": A > 0, "M2": B > 0}, {"views": ["X1", "X2"]}, [A, B], None),
+        ({"X": cell(cell(A, B), Y[:, None])}, {"labels": "X{3}"}, [A, B], Y),
         ({"a": A, "b": B, "t": np.ones((2, 3, 4))}, {"ignore": ["t"]}, [A, B], None),
     ],
 )
@@ -200,8 +204,9 @@ def test_ids_and_the_summary(mat, capsys):
     assert (data.ids.tolist(), data.class_names) == (ids, ["ant", "bee", "cow"])
     assert capsys.readouterr().out.splitlines() == [
         "data.mat: 12 samples, 3 classes; views X{3} (20), X{1} (5)",
-        "  The labels are from Y in data.mat: ant, bee, cow.",
-        "  Not used: W.",
+        "  Ids: ids in data.mat.",
+        "  Labels: Y in data.mat. The classes are ant, bee, cow.",
+        "  Not used: W in data.mat.",
     ]
 
 
@@ -243,6 +248,18 @@ def test_arrays_with_ids_are_aligned(tmp_path, in_one_file):
     assert data.ids.tolist() == ids.tolist()
 
 
+@pytest.mark.parametrize("name", ["b_ids.txt", "b_barcodes.tsv"])
+def test_a_matrix_may_have_its_ids_in_a_file_beside_it(tmp_path, name):
+    ids = np.array([f"s{i}" for i in range(N)])
+    np.savez(tmp_path / "a.npz", X=A, ids=ids)
+    scipy.io.mmwrite(tmp_path / "b.mtx", scipy.sparse.coo_array(B[::-1].T))
+    np.savetxt(tmp_path / name, ids[::-1], "%s")
+    assert_dataset(load_views(tmp_path), [A, B], None)
+    np.savetxt(tmp_path / name, ids[1:], "%s")
+    with pytest.raises(InputError, match=r"has 11 ids, but b\.mtx is 7 x 12"):
+        load_views(tmp_path)
+
+
 def test_arrays_that_differ_by_a_row_are_not_turned(tmp_path):
     np.save(tmp_path / "a.npy", A)
     np.save(tmp_path / "b.npy", A[1:])
@@ -271,19 +288,22 @@ def test_a_truncated_file_gets_one_line(tmp_path, suffix, share):
     ("name", "options", "message"),
     [
         ("none.mat", {}, "does not exist"),
-        ("a.xlsx", {}, "nor a file of the types"),
+        ("a.pdf", {}, "nor of the types"),
         ("empty", {}, "has no images, and no file"),
         ("a.npy", {"views": ["b"]}, "views=b names nothing. There are: a"),
         ("a.npy", {"ignore": "typo"}, "ignore=typo names nothing"),
         ("a.npy", {"views": [1]}, "from 0 to 0"),
         ("a.npy", {"labels": "y"}, "labels=y names nothing"),
-        ("a.npy", {"id_column": "key"}, "id_column=key is in none"),
+        ("a.npy", {"id_column": "key"}, "id_column=key names nothing"),
+        ("a.npy", {"categorical": "sex"}, "categorical=sex names nothing"),
+        ("a.npy", {"samples": {"b": "rows"}}, "samples=b names nothing"),
+        ("a.npy", {"id_pattern": "("}, "no regular expression"),
         ("a.npy", {"samples": "cols"}, "samples must be one of"),
     ],
 )
 def test_mistakes_are_named(tmp_path, name, options, message):
     np.save(tmp_path / "a.npy", A)
-    (tmp_path / "a.xlsx").touch()
+    (tmp_path / "a.pdf").touch()
     (tmp_path / "empty").mkdir()
     with pytest.raises(InputError, match=message):
         load_views(tmp_path / name, **options)

@@ -96,18 +96,31 @@ WORDS = ",".join(["a"] * 50 + ["class", "name"] + ["b"] * 68)
     [
         ([text(A, "0,1,2,0", last=Y), text(B, "0,1,2,3,0", last=Y)], [A, B], Y),
         ([text(A, last=Y), text(B, last=Y)], [A, B], Y),
-        ([pd.DataFrame(A).to_csv(), R_STYLE], [A, A], None),
-        ([text(A, "nr,u,v,w", ids=range(1, 9))], [A], None),
+        ([R_STYLE], [A], None),
+        ([text(A, "u,v,w,legs", last=Y)], [np.c_[A, Y]], None),
+        ([text(A, "mass,u,v,w", ids=range(70, 78))], [np.c_[70:78, A]], None),
+        (
+            [text(A, "u,v,w,age", last=Y), text(B, "p,q,r,s,age", last=Y)],
+            [np.c_[A, Y], np.c_[B, Y]],
+            None,
+        ),
+        ([text(A, "u,v,w,sex", last=np.array(["f", "m"])[Y])], [A], None),
+        ([text(A, "u,v,w,label", last=["oak", "elm", "OAK", "Elm"] * 2)], [A], 1 - Y),
+        (["Trial, 2020\n" + text(A, "u,v,w")], [A], None),
+        (
+            ["u,v\n1.5,?\n-,2\n2.5,\n"],
+            [np.array([[1.5, np.nan], [np.nan, 2], [2.5, np.nan]])],
+            None,
+        ),
         ([text(A, "id,400,410,420", ids=IDS)], [A], None),
         ([text(np.c_[Y, Y[::-1], A[:, 0]], "x,y,z")], [np.c_[Y, Y[::-1], A[:, 0]]], None),
         ([text(np.c_[A, Y], "# u,v,w,label")], [A], Y),
         ([text(np.c_[COUNTS[:, :3], Y[::-1], Y], "u,v,w,batch,cluster")], [COUNTS[:, :3]], Y),
         ([text(np.c_[A, np.eye(2)[Y]], "u,v,w,label_cat,label_dog")], [A], Y),
-        ([text(COUNTS[:, :3], "eid,u,v,w", ids=[9, 3, 70, 1, 5, 8, 44, 2])], [COUNTS[:, :3]], None),
         ([text(COUNTS, WORDS)], [COUNTS], None),
         ([text(np.c_[A, np.eye(2)[Y]], "u,v,w,label_0,label_1")], [A], Y),
         ([text(A), "mass\n" + text(B[:, 0]).replace(".", ",")], [A, B[:, :1]], None),
-        ([text(A), text(np.array(["old tom", "lab"])[1 - Y], "kind")], [A], Y),
+        ([text(A), text(np.array(["old tom", "lab"])[1 - Y], "class")], [A], Y),
         (["u;v\n1.234,5;2\n3,5;4\n"], [np.array([[1234.5, 2], [3.5, 4]])], None),
         (
             ["u,v,w\nTRUE,1.5,2.5\nfalse, 2.5 ,3.5\n"],
@@ -143,7 +156,7 @@ def test_omics_tables_with_their_metadata(load):
     metadata = text(np.c_[Y, A[:, 0]][::-1], "id,subtype,age", ids=list("zyxwvuts"))
     data = load(genes, files={"metadata": metadata}, samples="columns")
     assert_dataset(data, [A], Y)
-    assert "Not used: age in metadata.csv." in data.notes
+    np.testing.assert_array_equal(data.annotations["age"], A[:, 0])
 
 
 def gap(matrix, row):
@@ -156,6 +169,7 @@ def test_an_empty_row_is_a_missing_sample_if_the_lengths_say_so(load, row, heade
     assert_dataset(load(text(gap(A, row), header), text(B)), [gap(A, row), B], None)
 
 
+EIDS = [9, 3, 70, 1, 5, 8, 44, 2]
 SIDEWAYS = text(A.T, ",".join(["gene", *"stuvwxyz"]), ids=["g1", "g2", "g3"])
 
 
@@ -166,10 +180,18 @@ SIDEWAYS = text(A.T, ",".join(["gene", *"stuvwxyz"]), ids=["g1", "g2", "g3"])
         ([text(A, "400,410,420")], {"header": False}, [np.r_[[[400, 410, 420]], A]], None),
         ([text(A, "7157,672,1956")], {"header": True}, [A], None),
         ([text(A, last=Y), text(B)], {"labels": -1}, [A, B], Y),
-        ([text(A, "u,v,w,digit", last=Y)], {"labels": "digit"}, [A], Y),
-        ([text(A, "u,v,w,legs", last=Y)], {"labels": False}, [np.c_[A, Y]], None),
-        ([text(A, "code,u,v,w", ids=range(70, 78))], {"id_column": 0}, [A], None),
-        ([text(A, "mass,u,v,w", ids=range(70, 78))], {"id_column": False}, [np.c_[70:78, A]], None),
+        ([text(A, last=Y)], {"labels": False}, [np.c_[A, Y]], None),
+        ([text(A, "nr,u,v,w", ids=range(1, 9))], {"id_column": 0}, [A], None),
+        ([text(A, "day,u,v,w", ids=range(8))], {"id_column": False}, [np.c_[:8, A]], None),
+        ([pd.DataFrame(A).to_csv(), R_STYLE], {"id_column": False}, [A, A], None),
+        (
+            [text(A, "eid,u,v,w", ids=EIDS), text(B[::-1], "eid,p,q,r,s", ids=EIDS[::-1])],
+            {"id_column": "eid"},
+            [A, B],
+            None,
+        ),
+        ([text(A, "u,v,w,stage", last=[*"1234123", "4a"])], {"annotations": ["stage"]}, [A], None),
+        ([text(A), text(np.c_[Y, A[:, 0]], "death,days")], {"annotations": ["b"]}, [A], None),
         (
             ["u\tv\n1,234\t2\n5,000\t4\n"],
             {"decimal": "point"},
@@ -183,8 +205,7 @@ SIDEWAYS = text(A.T, ",".join(["gene", *"stuvwxyz"]), ids=["g1", "g2", "g3"])
             [gap(A, 2), gap(B, 5)],
             None,
         ),
-        ([SIDEWAYS, SIDEWAYS.replace("g", "h")], {"samples": "columns"}, [A, A], None),
-        ([text(A, "u,v,w,mask", last=Y)], {"ignore": ["mask"]}, [A], None),
+        ([SIDEWAYS], {"samples": "columns"}, [A], None),
         ([text(A), text(Y, "legs")], {"views": ["a", "b"]}, [A, Y[:, None]], None),
     ],
 )
@@ -201,21 +222,75 @@ def test_two_readings_stop_and_name_the_option(load, tables, options, views, lab
         (["u,v\n"], "no rows of data"),
         (["u,v\n1.5,2\n2.5,oops\n3.5,4\n"], "'oops' in data row 2, column 'v'"),
         (["u,v\n1.5,2%\n2.5,3%\n"], "'2%' in data row 1, column 'v'"),
-        (["u,v\n1.5,2.5\n2.5,\n"], r"a\.csv has no value for row 1 .* column v"),
-        ([",2.5,1\n2.5,1.5,2.1\n0.5,1.5,2.2\n"], r"no value for row 0 .* column 0"),
+        (["id,gene,value\n" + "".join(f"s{i % 4},g{i // 4},0.{i}\n" for i in range(12))], "long"),
         (["Title\nu,v\n1.5,2\n2.5,3,4\n1.5,2\n"], "line 4"),
         (["u,v\n1.5,2,7\n2.5,3\n1.5,2\n"], r"Cannot read .*a\.csv"),
+        (["u,v,w\n1.5,2,3\n2.5,3\n1.5,2,4\n3.5,1,1\n"], "Line 3 .* has 2 cells, but most have 3"),
         (["1.5,2\n2.5,3,4\n1.5,2,5\n"], "Line 1 .* has 2 cells"),
         ([text(A), text(B[1:])], r"a\.csv is 8 x 3, b\.csv is 7 x 4"),
         ([text(A) + "NaN,NaN,NaN\n"], "No view has row 8"),
         ([text(A, "id,u,v,w", ids=IDS) + "Total,1,2,3\n"], "last row .* is Total"),
-        ([text(A, "id,u,v,w", ids=IDS), text(A, "id,u,v,w", ids=["12"] * N)], "id '12' 8 times"),
-        ([text(A, "u,v,w,label", last=["", *"abababa"])], "no label for 1 of the samples"),
+        (
+            [text(A, "id,u,v,w", ids=IDS), text(A, "id,u,v,w", ids=["12"] * N)],
+            "'12' occurs 8 times",
+        ),
+        ([text(A, "u,v,w,label", last=[""] * N)], "label in a.csv is empty"),
     ],
 )
 def test_faults_are_named(load, tables, message):
     with pytest.raises(InputError, match=message):
         load(*tables)
+
+
+WORDS_OF_COLUMNS = (
+    "age lipid uric_acid humid grid valid patients files paths names rows samples subjects classes "
+    "targets math_test train_speed sessions trials visits count year weight height price score "
+    "level dose time rank total mean size number area x z width rate index_of_refraction"
+)
+
+
+@settings(max_examples=200)
+@given(
+    seed=seeds,
+    marks=st.sampled_from([",.", ";,", "\t."]),
+    id_name=st.sampled_from([None, "", "id", "PatientID", "Tube"]),
+    suffix=st.sampled_from(
+        [".csv", ".TSV", ".txt.gz", ".csv.bz2", ".csv.zip", ".parquet", ".xlsx"]
+    ),
+    sideways=st.booleans(),
+)
+def test_ordinary_tables_give_their_numbers_or_a_refusal(
+    tmp_path_factory, seed, marks, id_name, suffix, sideways
+):
+    rng, folder, n = np.random.default_rng(seed), tmp_path_factory.mktemp("tables"), 12
+    kinds = [
+        lambda: rng.normal(size=n).round(2),
+        lambda: rng.integers(0, 3, n),
+        lambda: rng.permutation(900)[:n],
+        lambda: np.where(rng.random(n) < 0.6, np.nan, rng.integers(1, 9, n)),
+    ]
+    index, frames = pd.Index([f"p{i}" for i in range(n)], name=id_name or None), []
+    for name in "ab":
+        words = rng.choice(WORDS_OF_COLUMNS.split(), rng.integers(2, 6), replace=False)
+        columns = {str(word): kinds[rng.integers(4 if j else 3)]() for j, word in enumerate(words)}
+        frames.append(frame := pd.DataFrame(columns, index))
+        if name == "b" and id_name is not None:
+            frame = frame.sample(frac=1, random_state=seed)
+            frame = frame.T if sideways else frame
+        path, keep = folder / f"{name}{suffix}", id_name is not None
+        if suffix in (".parquet", ".xlsx"):
+            (frame.to_parquet if suffix == ".parquet" else frame.to_excel)(path, index=keep)
+        else:
+            frame.to_csv(path, sep=marks[0], decimal=marks[1], index=keep)
+    try:
+        data = load_views(folder)
+    except InputError as error:
+        refusal = str(error)
+    else:
+        assert_dataset(data, [frame.to_numpy(float) for frame in frames], None)
+        assert data.feature_names == [list(frame.columns) for frame in frames]
+        return
+    assert "could be ids or a feature" in refusal or "columns of another" in refusal
 
 
 def test_other_encodings_need_their_name(tmp_path):

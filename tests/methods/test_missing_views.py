@@ -135,9 +135,6 @@ def test_bad_gaps_are_named(model, planted, present):
         with pytest.raises(InputError, match=message):
             model.fit(views, present=mask)
 
-    gaps = filled(planted.views, present, np.nan)
-    gaps[1][60, 4] = np.nan
-    refused("View 1 has NaN in row 60, column 4", gaps)
     refused("Row 0 .* is missing from every view", mask=present & (np.arange(120) > 0)[:, None])
     refused("View 2 is missing for every sample", mask=np.tile([1, 1, 0], (120, 1)))
     refused(r"present must .* \(120, 3\)", mask=present.T)

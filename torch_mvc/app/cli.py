@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import os
 import sys
 import warnings
 from contextlib import suppress
@@ -17,6 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from torch_mvc.app.experiment import CONF, run_experiment
 from torch_mvc.app.figures import save_figures
+from torch_mvc.app.folder import check_folder, set_aside
 from torch_mvc.errors import InputError
 
 GPU_JOBS = 2  # each process opens a CUDA context of its own, which takes memory on the GPU
@@ -27,7 +29,16 @@ def main() -> None:
     gc.freeze()  # the collector would spend half a second on what the imports made
     # Hydra 1.3 has a help text that is no string, which argparse rejects from Python 3.14.
     argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
-    run()
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # Hydra then leaves all errors to us
+    try:
+        run()
+    except KeyboardInterrupt:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(130)
+    except CompactHydraException as error:
+        sys.exit(f"{error}\n{error.__cause__ or ''}".strip())
+    except OSError as error:  # Hydra makes the output folder before the run starts
+        sys.exit(f"Error: Cannot use {error.filename or 'the output folder'}: {error.strerror}.")
 
 
 def parallel_jobs(device: str) -> int:
@@ -48,20 +59,33 @@ def run(config: DictConfig) -> None:
     try:
         if config.model is not None and any(o.lstrip("+").startswith("method") for o in overrides):
             raise InputError("A saved model brings its own method. Leave out method=...")
+        _refuse_unread_settings(config, job)
         if job.mode == RunMode.MULTIRUN:
             _claim(folder, " ".join(overrides))
+        check_folder(folder, settings)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
             results = run_experiment(settings)
+        print(results.table())
         saved = results.save(folder)
+        set_aside(folder, saved, config.model)
+        saved += save_figures(results, folder)
     except InputError as error:
         if job.mode == RunMode.MULTIRUN:  # Hydra then goes on with the other jobs
             print(f"Error: {error}", file=sys.stderr)
             raise CompactHydraException(f"The job {' '.join(overrides)} failed.") from None
         sys.exit(f"Error: {error}")
-    print(results.table())
-    saved += save_figures(results, folder)
     print(f"Saved {', '.join(saved)} in {folder}")
+
+
+def _refuse_unread_settings(config: DictConfig, job: Any) -> None:
+    """A setting that was added with + must be one that another refers to, as ${name}."""
+    known = OmegaConf.load(CONF / "config.yaml")
+    references = OmegaConf.to_yaml(config) + OmegaConf.to_yaml(job)
+    for name in map(str, config):
+        if name not in (*known, "method", "dataset", "preset") and f"${{{name}" not in references:
+            hint = f"For a parameter of the method, write method.{name}=..."
+            raise InputError(f"Nothing reads the setting {name!r}. {hint}")
 
 
 def _claim(folder: Path, job: str) -> None:

@@ -53,7 +53,7 @@ def run_experiment(config: dict[str, Any]) -> Results:
     )
 
     runs: list[Run] = []
-    views = data.named_views()
+    views = dict(zip(data.view_names, data.named_views(), strict=True))
     seeds = range(config["seed"], config["seed"] + config["runs"])
     for seed in progress(seeds, "runs", config["verbose"] and len(seeds) > 1):
         start = time.perf_counter()
@@ -73,7 +73,11 @@ def _predict(config: dict[str, Any], device: torch.device) -> Results:
     model, data = load(str(config["model"]), device), load_data(config["dataset"])
     print(data.summary(), flush=True)
     start = time.perf_counter()
-    labels = model.predict(data.named_views())
+    # New files may have other names than those of the fit, and then go by their order.
+    views: Any = data.named_views()
+    if set(data.view_names) <= set(model.view_names_ or []):
+        views = dict(zip(data.view_names, views, strict=True))
+    labels = model.predict(views)
     run = _run(model, data, labels, time.perf_counter() - start)
     # The config's method took no part, so the record leaves it out.
     return Results(model, data, device, config | {"method": None}, [run])

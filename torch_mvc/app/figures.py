@@ -33,8 +33,9 @@ def save_figures(results: Results, folder: Path) -> list[str]:
                 figure = plots.view_weights(model, data.view_names)
             else:
                 figure = getattr(plots, name)(model)
-            plots.save(figure, folder / name)
-            saved.append(f"{name}.pdf")
         except InputError as error:
             print(f"No {name} plot: {error}")
+            continue
+        plots.save(figure, folder / name)
+        saved.append(f"{name}.pdf")
     return saved

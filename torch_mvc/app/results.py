@@ -57,6 +57,10 @@ class Results:
         fitted_here = self.config["model"] is None
         return self.model if fitted_here and isinstance(self.model, AutoMVC) else None
 
+    @property
+    def _n_scored(self) -> int:
+        return 0 if self.data.labels is None else int(np.ma.count(self.data.labels))
+
     def table(self) -> str:
         seconds = np.median([run.seconds for run in self.runs])
         several = len(self.runs) > 1
@@ -70,6 +74,8 @@ class Results:
         for name, score in self.metrics().items():
             spread = f" ± {100 * score['std']:.2f}" if several else ""
             lines.append(f"  {METRICS[name]:<8}{100 * score['mean']:7.2f}{spread}")
+        if self.metrics() and self._n_scored < self.data.n_samples:
+            lines.append(f"  on the {self._n_scored} of {self.data.n_samples} samples with a label")
         if self._auto:
             printed = self._auto._notes_to_print() if self._auto.verbose else []
             lines[:0] = [line for line in self._auto.account_.splitlines() if line not in printed]
@@ -102,6 +108,7 @@ class Results:
         record = {
             "format_version": FORMAT_VERSION,
             "metrics": self.metrics(),
+            "n_scored": self._n_scored,
             "runs": [
                 {field: value for field, value in vars(run).items() if field != "labels"}
                 for run in self.runs

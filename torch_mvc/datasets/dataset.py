@@ -15,10 +15,12 @@ class Dataset:
     """Several descriptions of the same samples.
 
     views: one (n_samples, n_features) array per view. A sample that lacks one has a row of NaN.
-    labels: (n_samples,) true classes from 0, or None. class_names: what a file called them.
+    labels: (n_samples,) true classes from 0, or None. If some samples have no label, it is a
+        masked array, with -1 under the mask. class_names: what a file called the classes.
     ids: (n_samples,) text that names each sample, or None.
     feature_names: for each view of a file, its table's header or None.
     notes: how the files were read.
+    annotations: a pandas table of what else the files say of each sample, or None.
     """
 
     name: str
@@ -30,6 +32,7 @@ class Dataset:
     class_names: list[str] | None = None
     feature_names: list[list[str] | None] | None = None
     notes: list[str] = field(default_factory=list)
+    annotations: Any = None
 
     @property
     def n_samples(self) -> int:
@@ -37,7 +40,7 @@ class Dataset:
 
     @property
     def n_classes(self) -> int | None:
-        return None if self.labels is None else len(np.unique(self.labels))
+        return None if self.labels is None else len(np.unique(np.ma.compressed(self.labels)))
 
     def __repr__(self) -> str:
         pairs = zip(self.view_names, self.views, strict=True)
@@ -52,7 +55,10 @@ class Dataset:
         import pandas as pd  # slow to import
 
         pairs = zip(self.views, self.feature_names or [], strict=True)
-        return [pd.DataFrame(v, columns=names, copy=False) if names else v for v, names in pairs]
+        return [
+            pd.DataFrame(v, columns=names, copy=False) if names and isinstance(v, np.ndarray) else v
+            for v, names in pairs
+        ]
 
     def images(self) -> np.ndarray:
         """(n_samples, 64, 64), where the views were computed from images."""

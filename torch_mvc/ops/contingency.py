@@ -22,10 +22,16 @@ MAX_TABLE_CELLS = 10**8
 
 
 def contingency_table(labels_true: Any, labels_pred: Any) -> np.ndarray:
-    """The number of samples in each (class, cluster), both in sorted order."""
+    """The number of samples in each (class, cluster), both in sorted order.
+
+    Samples whose true label is masked are left out.
+    """
     true, found = _codes(labels_true, "labels_true"), _codes(labels_pred, "labels_pred")
     if len(true) != len(found):
         raise InputError(f"labels_true has {len(true)} samples, but labels_pred has {len(found)}.")
+    if np.ma.is_masked(labels_true):
+        known = ~labels_true.mask.ravel()
+        return contingency_table(true[known], found[known])
     n_classes, n_clusters = int(true.max()) + 1, int(found.max()) + 1
     if n_classes * n_clusters > MAX_TABLE_CELLS:
         raise InputError(

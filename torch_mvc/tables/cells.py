@@ -62,7 +62,8 @@ def gather(folders: Iterable[Path]) -> dict[Key, Cell]:
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder.")
-        for path in sorted(folder.rglob("results.json")):
+        # Of two runs with one seed, as on a file that has changed, the later one counts.
+        for path in sorted(folder.rglob("results.json"), key=lambda p: (p.stat().st_mtime, p)):
             try:
                 record = json.loads(path.read_text(encoding="utf-8"))
                 config, runs = (

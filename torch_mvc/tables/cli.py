@@ -53,6 +53,10 @@ def main() -> None:
             plots.save(figure, given.out / "sensitivity")
     except InputError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        sys.exit(f"Error: Cannot use {error.filename or given.out}: {error.strerror}.")
+    except KeyboardInterrupt:
+        sys.exit("Interrupted. The same command goes on from the last cell that was done.")
     print(f"\n{report.markdown(given.metrics)}\nSaved in {given.out}")
     if report.failed:
         sys.exit(f"{len(report.failed)} of the cells failed. The same command tries them again.")

@@ -17,6 +17,7 @@ from hydra.errors import HydraException
 from omegaconf import OmegaConf
 
 from torch_mvc.app.experiment import CONF, load_data, run_experiment
+from torch_mvc.app.folder import input_paths
 from torch_mvc.errors import InputError
 from torch_mvc.tables.cells import Cell, gather, key_of
 from torch_mvc.tables.report import Report
@@ -45,11 +46,15 @@ def run_study(
         shared = [f"runs={runs}", *overrides]
         configs = [c for d, m in pairs for c in _configs(m, d, shared, search)]
 
-    cells = {}
+    cells, contents = {}, {}
     for number, config in enumerate(configs, 1):
         key = key_of(config["overrides"], config["tuned_on_labels"])
-        # The name holds a digest of all settings, so that no other result is taken or replaced.
-        digest = hashlib.sha256(json.dumps(config, sort_keys=True).encode()).hexdigest()[:10]
+        # The name holds a digest of the settings and data, so no other result is taken or replaced.
+        dataset = json.dumps(config["dataset"])
+        if dataset not in contents:
+            contents[dataset] = _contents(config["dataset"])
+        described = json.dumps(config, sort_keys=True) + contents[dataset]
+        digest = hashlib.sha256(described.encode()).hexdigest()[:10]
         name = re.sub(r"\W+", "_", f"{key.method} {key.dataset}")[:60]
         cell = Path(folder) / "cells" / f"{name}-{digest}"
         outcome = "done before" if (cell / "results.json").exists() else _run_cell(config, cell)
@@ -59,6 +64,16 @@ def run_study(
         )
         cells[key] = gather([cell]).get(key, Cell())
     return Report(cells)
+
+
+def _contents(dataset: dict[str, Any]) -> str:
+    """A digest of each of the user's files."""
+    digests = []
+    with contextlib.suppress(InputError, OSError):  # its cells will then fail, and say why
+        for path in filter(Path.is_file, input_paths(dataset)):
+            with path.open("rb") as file:
+                digests.append(path.name + hashlib.file_digest(file, "sha256").hexdigest())
+    return "".join(digests)
 
 
 def _configs(

@@ -1,18 +1,19 @@
 """`load_views`: a user's files as a Dataset."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from torch_mvc.datasets.dataset import Dataset, select_views
 from torch_mvc.datasets.files.assemble import assemble
-from torch_mvc.datasets.files.roles import find
-from torch_mvc.datasets.files.sources import READERS, read_path
-from torch_mvc.datasets.files.variable import Choice, Options
-from torch_mvc.errors import InputError, check_choice
+from torch_mvc.datasets.files.options import Choice, Options
+from torch_mvc.datasets.files.sources import list_files, read_files
+from torch_mvc.errors import InputError, check_choice, check_number
 
 PathLike = str | os.PathLike[str]
+Names = Sequence[str | int] | str | None
 SEPARATORS = {"comma": ",", "semicolon": ";", "tab": "\t", "space": " ", "bar": "|"}
 DECIMAL_MARKS = {"comma": ",", "point": "."}
 
@@ -20,13 +21,17 @@ DECIMAL_MARKS = {"comma": ",", "point": "."}
 def load_views(
     path: PathLike | Sequence[PathLike],
     *,
-    views: Sequence[str | int] | str | None = None,
+    views: Names = None,
     labels: Choice | PathLike = None,
-    samples: str | None = None,
+    annotations: Names = None,
+    categorical: Names = None,
+    ignore: Names = None,
+    samples: str | Mapping[str, str] | None = None,
     id_column: Choice = None,
+    id_pattern: str | None = None,
+    min_overlap: float | None = None,
     present: Choice = None,
     missing: str | None = None,
-    ignore: Sequence[str | int] | str | None = None,
     header: bool | None = None,
     separator: str | None = None,
     decimal: str | None = None,
@@ -34,48 +39,66 @@ def load_views(
     encoding: str = "utf-8-sig",
     verbose: bool = True,
 ) -> Dataset:
-    """Read a file, a list of files or a folder: .mat, .npz, .npy, .mtx, .csv, .tsv, .txt, images.
+    """Read a file, a list of files or a folder. docs/own-data.md has the formats and the rules.
 
-    What the shapes and names settle needs no option. Otherwise the error names the one to give.
+    What the rules settle needs no option. Otherwise the error names the one to give.
 
-    views: the variables or files that are the views, by name; or positions among those found.
+    views: the variables, sheets or files that are the views; or positions among those found.
     labels: the variable, column or file with the true classes, or False for none.
-    samples: "rows" or "columns".
-    id_column: the column, by name or position, that tables are aligned by; or False for none.
-    present, missing: the variable whose 1s mark the present, or the missing. present=False: none.
+    annotations: variables, columns or files to keep beside the views.
+    categorical: columns whose values are categories, to use as features.
     ignore: variables, columns or files to leave out.
-    header, separator, decimal, encoding: for tables. decimal is "point" or "comma".
+    samples: "rows" or "columns", or a dict that says so for some of the files or variables.
+    id_column: the column, by name or position, that tables are joined by; or False for none.
+    id_pattern: a regular expression. Each id becomes what it matches, with "-" between the parts.
+    min_overlap: the least share of its ids that a table must have in common. By default 0.25.
+    present, missing: the variable whose 1s mark the present, or the missing. present=False: none.
+    header, separator, decimal, encoding: for text tables. decimal is "point" or "comma".
     empty_rows: whether a table's empty rows are "missing" samples, or spacing to "skip".
     verbose: print what was read.
     """
     paths = [Path(each).expanduser() for each in _as_list("path", path, str, os.PathLike)]
     if not paths:
         raise InputError("Give the path of a file or folder; on the command line, dataset.path=...")
-    labels = os.fspath(labels) if isinstance(labels, os.PathLike) else labels
-    check_choice("samples", samples, None, "rows", "columns")
+    for way in samples.values() if isinstance(samples, Mapping) else [samples]:
+        check_choice("samples", way, None, "rows", "columns")
     check_choice("header", header, None, True, False)
     check_choice("separator", separator, None, *SEPARATORS, *SEPARATORS.values())
     check_choice("decimal", decimal, None, *DECIMAL_MARKS, *DECIMAL_MARKS.values())
     check_choice("empty_rows", empty_rows, None, "missing", "skip")
-    chosen, ignored = _as_list("views", views, str, int), _as_list("ignore", ignore, str, int)
-    separator = SEPARATORS.get(separator or "", separator)
-    decimal = DECIMAL_MARKS.get(decimal or "", decimal)
-    tables = header, separator, decimal, empty_rows, encoding
-    options = Options(labels, samples, id_column, present, missing, ignored, *tables)
-
-    unread: list[str] = []
-    variables = [variable for each in paths for variable in read_path(each, options, unread)]
-    is_file = isinstance(labels, str) and Path(labels).suffix.lower() in READERS
-    if is_file and not any(variable.answers_to(labels) for variable in variables):
-        variables += read_path(Path(str(labels)), options, unread)
-    for name in set(ignored) - options.ignored:
-        find(variables, name, "ignore")
-    variables = [v for v in variables if not any(map(v.answers_to, ignored))]
+    check_number("min_overlap", min_overlap or 0)
+    try:
+        re.compile("" if id_pattern is None else id_pattern)
+    except (re.error, TypeError) as error:
+        raise InputError(f"id_pattern is no regular expression: {error}.") from error
+    chosen = _as_list("views", views, str, int)
     names = [each for each in chosen if isinstance(each, str)]
     if 0 < len(names) < len(chosen):
         raise InputError(f"views must be all names or all positions, not {views!r}.")
+
+    labels = os.fspath(labels) if isinstance(labels, os.PathLike) else labels
+    files = list_files(paths, labels)
+    options = Options(
+        views=names,
+        labels=labels,
+        annotations=_as_list("annotations", annotations, str, int),
+        categorical=_as_list("categorical", categorical, str, int),
+        ignore=_as_list("ignore", ignore, str, int),
+        samples=samples,
+        id_column=id_column,
+        id_pattern=id_pattern,
+        min_overlap=min_overlap,
+        present=present,
+        missing=missing,
+        header=header,
+        separator=SEPARATORS.get(separator or "", separator),
+        decimal=DECIMAL_MARKS.get(decimal or "", decimal),
+        empty_rows=empty_rows,
+        encoding=encoding,
+        is_one_file=len(files.data) == 1,
+    )
     title = ", ".join(each.resolve().name for each in paths)
-    data = assemble(title, variables, names, options, unread)
+    data = assemble(title, read_files(files, options), options)
     data = select_views(data, None if names else chosen or None)
     if verbose:
         print(data.summary())
@@ -84,6 +107,7 @@ def load_views(
 
 def _as_list(name: str, value: Any, *kinds: type) -> list[Any]:
     values = [] if value is None else [value] if isinstance(value, kinds) else value
-    if not isinstance(values, Sequence) or not all(isinstance(each, kinds) for each in values):
+    is_list = isinstance(values, Sequence) and all(isinstance(each, kinds) for each in values)
+    if not is_list or isinstance(value, bool):
         raise InputError(f"{name} must be a name or a list of names, not {value!r}.")
     return list(values)

@@ -1,64 +1,54 @@
-"""What the name of a variable, file or column says about its role."""
+"""The conventional names. Letter case and the marks between words make no difference."""
 
 import re
 from pathlib import Path
 
-LABEL = re.compile(
-    r"(.* )?(\w*labels?|\w*truth|lbl|gt|gnd|class(es)?|classid|targets?|category|categories)|y"
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+ID = r"(.+ )?id|uuid|(sample|patient|subject|participant)(id)?|barcode|index|unnamed( \d+)+"
+IDS = r"(.+ )?ids|(sample |file |row |obs )?names?|rownames|samples|barcodes|cells"
+LABEL = (
+    r"(.+ )?labels?|(true|class)labels?|(ground ?)?truth|gt|gnd|lbl|y( true)?|target|category"
+    r"|(class|label|target|category) ?(id|name)|class"
 )
-LABEL_SUFFIX = re.compile(r"( (ids?|names?|true|all|train|test|vec|vector|onehot|one hot))+$")
-ID = re.compile(
-    r"(.* )?(ids?|uu?id)|(sample ?|file ?|row ?)?names?|(sample|subject|patient)(s|id)?"
-    r"|files?|paths?|index|idx|row|barcodes?|unnamed|"
+CLASS = (
+    r"species|subtype|cell ?type|diagnosis|cluster|subfolder"  # the labels, if nothing is called so
 )
-MASK = re.compile(
-    r"(.* )?(masks?|ind|index|indicators?|presen(t|ce)|missing|observed|available|folds?)( .*)?"
-    r"|has .*"
+DESIGN = r"batch|split|fold|site|group|outcome|condition"
+FEATURE = r"(hugo |gene )?symbol|(gene|feature|probe|otu|protein|mirna)s?( (ids?|names?))?|id ref"
+MASK = r"(.+ )?(masks?|ind|index|indicators?|presen(t|ce)|missing|observed|folds?)( .+)?|has .+"
+OUTCOME = r"(.+ )?(death|survival|vital status|censored)( .+)?|event|(os|pfs)( .+)"
+ANNOTATIONS = (
+    r"(.+ )?(labels?|clinical|survival|outcomes?|meta( ?data)?|annotations?|pheno(types?)?"
+    r"|covariates|col ?data|obs|sample ?(info|sheet)|splits?)( .+)?"
 )
-COUNT = re.compile(r"(n|nb|num|number)( of)? .*")
-# Columns of integers that describe the experiment. Those of the second kind are no classes either.
-GROUPING = r"cluster|group|outcome|subtype|diagnosis|condition|species|cell ?type"
-DESIGN = r"(.* )?(batch|split|train|test|site|session|trial|replicate|timestamp)"
-METADATA = r"meta( ?data)?|annotations?|col ?data|obs|sample ?(info|sheet)|splits?|subjects?( \w+)?"
-FEATURE = re.compile(r"(hugo |gene )symbol|(genes?|features?|probes?|otu)( (ids?|names?))?")
 
 
-def is_label_name(name: str) -> bool:
-    """Also true of label_cat, which is how a column of one-hot labels is named."""
-    words = LABEL_SUFFIX.sub("", _words(name))
-    is_dummy = re.fullmatch(r"label (?!count|size|length).*", words)
-    return bool(LABEL.fullmatch(words) or is_dummy) and not COUNT.fullmatch(words)
+def is_called(pattern: str, name: str) -> bool:
+    """Whether the words of a name, such as "patient id" for patientID, are one of a pattern's."""
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
+    return bool(re.fullmatch(pattern, " ".join(re.findall(r"[^\W\d_]+|\d+", spaced)).lower()))
 
 
-def is_annotation_name(name: str) -> bool:
-    return bool(re.fullmatch(f"{GROUPING}|{DESIGN}", _words(name)))
+def is_id_heading(name: str, position: int) -> bool:
+    """pandas and R leave the heading of their row names empty."""
+    if position == 0 and (name in ("", "#") or is_called(FEATURE, name)):
+        return True
+    return is_called(ID, name) and not is_called(LABEL, name)
 
 
-def is_design_name(name: str) -> bool:
-    return bool(re.fullmatch(DESIGN, _words(name)))
+def is_annotation_table(name: str) -> bool:
+    """Such as orl_labels or data_clinical, but not no_labels or features_with_labels."""
+    has_more = is_called(r"(.+ )?(no|with|without|and|features) .+", name)
+    return is_called(f"{ANNOTATIONS}|{LABEL}", name) and name.lower() != "y" and not has_more
 
 
-def is_metadata_file(stem: str) -> bool:
-    """Such as orl_labels, but not no_labels or features_with_labels."""
-    words = _words(stem)
-    has_more = re.search(r"\b(no|with|without|and)\b", words)
-    return (is_label_name(stem) and words != "y" and not has_more) or bool(
-        re.fullmatch(METADATA, words)
-    )
+def suffix_of(path: Path) -> str:
+    """.csv for both a.CSV and a.csv.gz."""
+    return _uncompressed(path).suffix.lower()
 
 
-def is_feature_heading(name: str) -> bool:
-    return bool(FEATURE.fullmatch(_words(name)))
-
-
-def is_id_name(name: str) -> bool:
-    """Also true of no name at all, which is how pandas and R head their row names."""
-    words = _words(name)
-    return bool(ID.fullmatch(words)) and bool(words or not name) and not is_label_name(name)
-
-
-def is_mask_name(name: str) -> bool:
-    return bool(MASK.fullmatch(_words(name)))
+def stem_of(path: Path) -> str:
+    return _uncompressed(path).stem
 
 
 def natural_order(name: str | Path) -> list[str | int]:
@@ -67,7 +57,5 @@ def natural_order(name: str | Path) -> list[str | int]:
     return [int(part) if odd % 2 else part.casefold() for odd, part in enumerate(parts)]
 
 
-def _words(name: str) -> str:
-    """'trueLabel_2' -> 'true label'."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name)
-    return " ".join(re.findall(r"[^\W\d_]+", spaced)).lower()
+def _uncompressed(path: Path) -> Path:
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSIONS else path

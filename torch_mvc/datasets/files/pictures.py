@@ -4,24 +4,27 @@ from pathlib import Path
 
 import numpy as np
 
-from torch_mvc.datasets.files.variable import Variable
+from torch_mvc.datasets.files.options import Options
+from torch_mvc.datasets.files.variable import Variable, unused
 from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, SIDE, image_views
 from torch_mvc.errors import InputError
 
 IMAGE_SUFFIXES = {".bmp", ".gif", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"}
 
 
-def read_pictures(folder: Path, files: list[Path]) -> list[Variable]:
+def read_pictures(folder: Path, files: list[Path], options: Options) -> list[Variable]:
     paths = [file.relative_to(folder) for file in files]
-    ids = np.array([path.as_posix() for path in paths])
-    views = image_views(np.stack([_grey_levels(file) for file in files]))
-    variables = [
-        Variable(name, view, folder, "view", "yes", ids)
-        for name, view in zip(IMAGE_VIEW_NAMES, views, strict=True)
-    ]
+    ignored = {path.parts[0] for path in paths if options.names("ignore", path.parts[:1])}
+    variables = [unused(name, folder / name) for name in sorted(ignored)]
+    if not (paths := [path for path in paths if path.parts[0] not in ignored]):
+        return variables
+    ids = [path.as_posix() for path in paths]
+    views = image_views(np.stack([_grey_levels(folder / path) for path in paths]))
+    for name, view in zip(IMAGE_VIEW_NAMES, views, strict=True):
+        variables.append(Variable(name, view, folder, "view", "images", "yes", ids))
     classes = np.array([path.parent.name for path in paths])
     if all(classes) and len(set(classes)) > 1:
-        variables.append(Variable("subfolder", classes, folder, "annotation", "yes", ids))
+        variables.append(Variable("subfolder", classes, folder, "annotation", "images", "yes", ids))
     return variables
 
 

@@ -30,11 +30,13 @@ def describe_counts(counts: list[int], scores: list[float]) -> str:
     return f"Clusters, from {min(counts)} to {max(counts)}. The best scores: {best}."
 
 
-def describe_views(spaces: list[Space], weights: list[float]) -> str:
+def describe_views(spaces: list[Space], weights: list[float], names: list[str] | None) -> str:
+    names = names or [f"view {v}" for v in range(len(weights))]
+    width = max(8, *map(len, names))
     lines = ["Views. One weighs less if no other view shares its neighbours."]
     for v, weight in enumerate(weights):
         ways = dict.fromkeys(space.scaler.recipes[v].description for space in spaces)
-        lines.append(f"  view {v:<3}{weight:5.0%}  {' | '.join(ways)}")
+        lines.append(f"  {names[v]:<{width}}{weight:5.0%}  {' | '.join(ways)}")
     return "\n".join(lines)
 
 

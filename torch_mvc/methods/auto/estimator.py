@@ -188,7 +188,7 @@ class AutoMVC(MultiViewClusterer):
         self.view_weights_ = (trust / trust.sum()).numpy(force=True)
         table = self.candidates_, self.candidate_scores_, self.candidate_weights_
         parts = [
-            account.describe_views(spaces, self.view_weights_.tolist()),
+            account.describe_views(spaces, self.view_weights_.tolist(), self.view_names_),
             account.describe_candidates(*table, *self.objective_),
         ]
         if self.cluster_counts_:

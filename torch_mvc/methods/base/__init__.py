@@ -18,14 +18,14 @@ from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
 from torch_mvc.errors import InputError, check_integer
-from torch_mvc.methods.base import inputs
+from torch_mvc.methods.base import frames, gaps, inputs
 from torch_mvc.methods.base.devices import choose_device
 from torch_mvc.methods.base.inputs import RandomState, Views
 from torch_mvc.methods.base.memory import memory_budget
 from torch_mvc.methods.base.model_file import write_model
 from torch_mvc.methods.base.state import estimator, parameters_of, restore
 from torch_mvc.methods.base.torch_settings import plain_torch
-from torch_mvc.ops.notices import collecting_notes, warn
+from torch_mvc.ops.notices import collecting_notes, note, warn
 from torch_mvc.ops.samples import Samples
 from torch_mvc.output.progress import progress
 
@@ -51,14 +51,19 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     objective_: list[float] = field(init=False)
     converged_: bool = field(init=False)
     notes_: list[str] = field(init=False)  # what the user should know about this fit
+    view_names_: list[str] | None = field(init=False)  # if the views were a dict
+    sample_ids_: np.ndarray | None = field(init=False)  # if they were tables with an index
+    _categories: list[frames.Categories] = field(init=False)
+    _fillers: list[gaps.Filler] = field(init=False)
     _numbers: Tensor = field(init=False)  # the user's number for each cluster of `_fit`
     _fit_parameters: dict[str, Any] = field(init=False)
 
     def fit(self, views: Views, y: object = None, *, present: Any = None) -> Self:
         """Cluster the samples that `views` describe.
 
-        views: one (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas.
-            A row of NaN means that the sample lacks the view.
+        views: a list or dict of one (n_samples, n_features) array per view: NumPy, torch, SciPy
+            sparse or pandas. Tables are aligned by their index. A row of NaN means that the sample
+            lacks the view, and any other NaN is filled in.
         y: ignored, and there for scikit-learn's pipelines.
         present: (n_samples, n_views), false where a sample lacks a view, whatever its row holds.
         """
@@ -71,9 +76,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         model = copy.copy(self)
         device, model.notes_ = choose_device(self.device)
         with _working_on(device), collecting_notes(model.notes_):
-            samples = inputs.as_samples(views, device, present)
-            self._refuse_gaps(samples)
-            model._record_input(samples, inputs.feature_names(views))
+            samples = model._take_input(views, present, device)
             n_bytes, advice = model._memory(samples, dtype.itemsize)
             job = f"{type(self).__name__} on {len(samples):,} samples"
             advice += ", or fit a subset and predict the rest."
@@ -84,9 +87,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         model.n_iter_ = len(model.objective_)
         # A function, such as a subclass's callback, would keep the model from being saved.
         model._fit_parameters = {k: v for k, v in parameters_of(model).items() if not isroutine(v)}
-        if self.verbose and model.notes_ != getattr(self, "notes_", None):
-            for note in model._notes_to_print():
-                print(f"{type(self).__name__}: {note}", file=sys.stderr)
+        if model.notes_ != getattr(self, "notes_", None):
+            self._print(model._notes_to_print())
         self.__dict__.update(model.__dict__)
         if not self.converged_:
             warn(f"{type(self).__name__} stopped at max_iter={self.max_iter} before it converged.")
@@ -148,29 +150,59 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     def _notes_to_print(self) -> list[str]:
         return self.notes_
 
+    def _print(self, notes: list[str]) -> None:
+        for text in notes if self.verbose else []:
+            print(f"{type(self).__name__}: {text}", file=sys.stderr)
+
     def _iterations(self) -> Iterator[int]:
         return progress(range(self.max_iter), type(self).__name__, self.verbose)
 
-    def _record_input(self, samples: Samples, names: list[list[str] | None]) -> None:
+    def _take_input(self, views: Views, present: Any, device: torch.device) -> Samples:
+        """Check the input of a fit, and record what new samples must agree with."""
+        matrices, schema, ids = frames.unpack(views)
+        self.view_names_, self.feature_names_, self._categories = schema
+        self.sample_ids_ = frames.as_array(ids)
+        samples = inputs.as_samples(matrices, device, present, names=self.view_names_)
+        self._refuse_missing_views(samples)
         n_samples = len(samples)
         if (needed := self._check_n_clusters()) > n_samples:
             raise InputError(f"n_clusters={needed} is more than the {n_samples} samples.")
-        self.n_features_, self.feature_names_ = [view.shape[1] for view in samples.views], names
+        self.n_features_ = [view.shape[1] for view in samples.views]
         self.n_missing_ = missing = (~samples.present).sum(0).tolist()
         if n_samples in missing:
-            raise InputError(f"View {missing.index(n_samples)} is missing for every sample.")
+            name = self._view_name(missing.index(n_samples))
+            raise InputError(f"View {name} is missing for every sample.")
         if any(missing):
             self.notes_.append(
                 f"{int((~samples.present.all(1)).sum())} of {n_samples} samples lack a view "
-                f"(by view: {', '.join(map(str, missing))}). Those terms are left out."
+                f"({self._by_view(missing)}). Those terms are left out."
             )
+        self._fillers = [gaps.fit_filler(*view) for view in samples.each_view()]
+        return self._fill_gaps(samples)
 
-    def _refuse_gaps(self, samples: Samples) -> None:
+    def _fill_gaps(self, samples: Samples) -> Samples:
+        if not any(counts := list(map(gaps.count_gaps, samples.views))):
+            return samples
+        if not self._fillers:
+            raise InputError(
+                "This model is from a release that could not fill in NaN. Fit it again."
+            )
+        note(f"Filled in {sum(counts):,} missing values ({self._by_view(counts)}).")
+        return samples.map(gaps.fill, self._fillers)
+
+    def _view_name(self, view: int) -> str:
+        return self.view_names_[view] if self.view_names_ else str(view)
+
+    def _by_view(self, counts: list[int]) -> str:
+        names = [f"{name} " for name in self.view_names_ or []] or [""] * len(counts)
+        return "by view: " + ", ".join(f"{n}{c}" for n, c in zip(names, counts, strict=True))
+
+    def _refuse_missing_views(self, samples: Samples) -> None:
         if not self._takes_missing_views and not samples.is_complete:
             row, view = (~samples.present).nonzero()[0].tolist()
             raise InputError(
                 f"{type(self).__name__} needs every view of every sample, "
-                f"but row {row} (counted from 0) lacks view {view}."
+                f"but row {row} (counted from 0) lacks view {self._view_name(view)}."
             )
 
     def _check_fitted(self) -> None:
@@ -187,10 +219,16 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         self._check_fitted()
         model, device = copy.copy(self), self._numbers.device
         model.__dict__.update(self._fit_parameters, device=device, verbose=self.verbose)
-        with _working_on(device):
-            samples = inputs.as_samples(views, device, present, self.n_features_)
-            inputs.check_feature_names(views, self.feature_names_)
-            self._refuse_gaps(samples)
+        notes: list[str] = []
+        with _working_on(device), collecting_notes(notes):
+            schema = frames.Schema(self.view_names_, self.feature_names_, self._categories)
+            matrices, _, _ = frames.unpack(views, schema)
+            samples = inputs.as_samples(
+                matrices, device, present, self.n_features_, self.view_names_
+            )
+            self._refuse_missing_views(samples)
+            samples = self._fill_gaps(samples)
+            self._print(notes)
             itemsize = inputs.as_dtype(model.dtype).itemsize
             job, advice = f"Labelling {len(samples):,} samples", "Pass fewer at a time."
             with memory_budget(samples.n_bytes(itemsize), itemsize, device, job, advice):

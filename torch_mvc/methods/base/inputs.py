@@ -1,6 +1,6 @@
 """What users pass to a fit, checked once and turned into torch objects."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.sparse import coo_matrix, sparse_if_faster
 
-Views = Sequence[Any]
+Views = Sequence[Any] | Mapping[str, Any]
 """One (n_samples, n_features) array per view: NumPy, torch, SciPy sparse or pandas."""
 
 RandomState = int | np.random.Generator | np.random.RandomState | None
@@ -37,24 +37,24 @@ def as_generator(random_state: RandomState) -> torch.Generator:
 
 
 def as_samples(
-    views: Views, device: torch.device, present: Any = None, widths: list[int] | None = None
+    views: Sequence[Any],
+    device: torch.device,
+    present: Any = None,
+    widths: list[int] | None = None,
+    names: list[str] | None = None,
 ) -> Samples:
-    """Finite floating-point matrices of equal length on `device`, dense or coalesced COO.
+    """Floating-point matrices of equal length on `device`, dense or coalesced COO.
 
-    They may share memory with `views`, so nothing downstream writes to them.
+    They may share memory with `views`, so nothing downstream writes to them. A single missing
+    value stays NaN.
 
     present: (n_samples, n_views), false where a sample lacks a view. So does a row of NaN.
     widths: the features that each view must have. With them, a view may be None.
+    names: what messages call the views.
     """
-    if not isinstance(views, list | tuple):
-        raise InputError(
-            f"views must be a list of (n_samples, n_features) arrays, not {type(views).__name__}. "
-            "For a single view X, pass [X]."
-        )
-    if widths and len(views) != len(widths):
-        raise InputError(f"The model was fitted on {len(widths)} views, but got {len(views)}.")
+    titles = names or list(map(str, range(len(views))))
     given = {
-        v: _as_tensor(view, f"View {v}", device)
+        v: _as_tensor(view, f"View {titles[v]}", device)
         for v, view in enumerate(views)
         if view is not None or not widths
     }
@@ -62,7 +62,7 @@ def as_samples(
         raise InputError("views is empty: at least one view is needed.")
     n_samples, *others = {len(tensor) for tensor in given.values()}
     if others:
-        shapes = ", ".join(f"view {v} is {len(t)} x {t.shape[1]}" for v, t in given.items())
+        shapes = ", ".join(f"view {titles[v]} is {len(t)} x {t.shape[1]}" for v, t in given.items())
         raise InputError(f"Views differ in length, and each needs one row per sample: {shapes}.")
 
     mask = _as_mask(present, (n_samples, len(views)), device)
@@ -73,28 +73,13 @@ def as_samples(
             mask[:, v] = False
         if given[v].shape[1] != width:
             raise InputError(
-                f"View {v} has {given[v].shape[1]} features, but the model was fitted on {width}."
+                f"View {titles[v]} has {given[v].shape[1]} features, "
+                f"but the model was fitted on {width}."
             )
-    tensors = [_drop_missing_(given[v], mask[:, v], f"View {v}") for v in range(len(views))]
+    tensors = [_drop_missing_(given[v], mask[:, v], f"View {titles[v]}") for v in range(len(views))]
     if lacking := (~mask.any(1)).nonzero()[:, 0].tolist():
         raise InputError(f"Row {lacking[0]} (counted from 0) is missing from every view.")
     return Samples([sparse_if_faster(tensor) for tensor in tensors], mask)
-
-
-def feature_names(views: Views) -> list[list[str] | None]:
-    """The column names of each view that is a table with named columns."""
-    names = [list(getattr(view, "columns", [None])) for view in views]
-    return [each if all(isinstance(name, str) for name in each) else None for each in names]
-
-
-def check_feature_names(views: Views, fitted: list[list[str] | None]) -> None:
-    """Where both a new view and the fitted one have column names, they must be the same."""
-    for v, (names, fitted_names) in enumerate(zip(feature_names(views), fitted, strict=True)):
-        for name, expected in zip(names or [], fitted_names or [], strict=False):
-            if name != expected:
-                raise InputError(
-                    f"View {v} has the column {name!r} where the fit had {expected!r}."
-                )
 
 
 def select_views(samples: Samples, view: int | str | None) -> Samples:
@@ -114,8 +99,9 @@ def select_views(samples: Samples, view: int | str | None) -> Samples:
 
 def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:
     """A NumPy array, or a tensor on the views' device if they all are tensors."""
-    given = [view for view in views if view is not None]
-    if all(isinstance(view, Tensor) for view in given):
+    listed = list(views.values()) if isinstance(views, Mapping) else views
+    given = [view for view in listed if view is not None] if isinstance(listed, Sequence) else []
+    if given and all(isinstance(view, Tensor) for view in given):
         return result.to(given[0].device)
     return result.cpu().numpy()
 
@@ -151,8 +137,8 @@ def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
     elif isinstance(view, np.ndarray):
         view = _from_numpy(view)
     tensor = view.detach().to(device)
-    if tensor.dtype != torch.float64:
-        tensor = tensor.float()
+    if tensor.dtype not in (torch.float32, torch.float64):  # float32 would round a large integer
+        tensor = tensor.float() if tensor.itemsize < 4 else tensor.double()
     if tensor.layout != torch.strided:
         tensor = tensor.to_sparse_coo().coalesce()
     return tensor
@@ -163,18 +149,15 @@ def _as_array(view: Any, name: str) -> np.ndarray:
         array = np.asarray(view)
         if np.ma.is_masked(view):
             return np.where(view.mask, np.nan, array)
-        if array.dtype.kind in "biufc":
-            return array
-        if hasattr(view, "to_numpy"):  # pandas, whose nullable columns arrive as objects
-            array = view.to_numpy(dtype=object, na_value=np.nan)
-        return array.astype(np.float64)
+        return array if array.dtype.kind in "biufc" else array.astype(np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} is not a matrix of numbers: {error}") from error
 
 
 def _from_numpy(array: np.ndarray) -> Tensor:
     """Share the array's memory where torch can, and copy it otherwise."""
-    dtype = np.float64 if array.itemsize > 4 else np.float32
+    is_narrow = array.itemsize < 4 or (array.itemsize == 4 and array.dtype.kind == "f")
+    dtype = np.float32 if is_narrow else np.float64  # float32 would round a large int32
     shareable = array.flags.writeable and (array.flags.c_contiguous or array.flags.f_contiguous)
     if not shareable or min(array.strides) < 0:
         return torch.from_numpy(np.array(array, dtype=dtype))
@@ -197,12 +180,8 @@ def _drop_missing_(view: Tensor, present: Tensor, name: str) -> Tensor:
         view = view.where(present[:, None], 0)
 
     values = view.values() if view.is_sparse else view
-    if not values.isfinite().all():
-        position = (~values.isfinite()).nonzero()[0]
+    if values.isinf().any():
+        position = values.isinf().nonzero()[0]
         row, column = (view.indices()[:, position[0]] if view.is_sparse else position).tolist()
-        kind = "NaN" if values[tuple(position)].isnan() else "infinity"
-        raise InputError(
-            f"{name} has {kind} in row {row}, column {column} (counted from 0). "
-            "A sample may lack a whole view, as a row of NaN, but not single features."
-        )
+        raise InputError(f"{name} has infinity in row {row}, column {column} (counted from 0).")
     return view

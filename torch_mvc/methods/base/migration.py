@@ -27,6 +27,12 @@ def from_format_1(attributes: dict[str, Any], declared: Container[str]) -> dict[
     return state
 
 
+def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
+    """What a fitted model from before 0.5 lacks. It knew no names, categories or gaps."""
+    categories: list[dict[int, list[str]]] = [{} for _ in attributes["n_features_"]]
+    return {"view_names_": None, "sample_ids_": None, "_categories": categories, "_fillers": []}
+
+
 def _recipes(state: dict[str, Any]) -> list[dict[str, Any]]:
     """Take out of `state` whatever says how its views were scaled."""
     if "_recipes" in state:  # AutoMVC

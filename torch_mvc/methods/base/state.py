@@ -12,7 +12,7 @@ from typing import Any, TypeVar, dataclass_transform, get_args, get_origin
 import torch
 
 from torch_mvc.methods.base.inputs import as_dtype
-from torch_mvc.methods.base.migration import from_format_1
+from torch_mvc.methods.base.migration import added_since, from_format_1
 
 Method = TypeVar("Method", bound=type[Any])
 
@@ -67,6 +67,8 @@ def restore(model: Any, attributes: dict[str, Any]) -> None:
     declared, is_fitted = declared_state(model), "_numbers" in attributes
     if is_fitted and "_fit_parameters" not in attributes:
         attributes = from_format_1(attributes, declared)
+    if is_fitted:
+        attributes = added_since(attributes) | attributes
     vars(model).update({name: _build(declared.get(name), v) for name, v in attributes.items()})
 
     # A parameter may be newer than the saved model.
