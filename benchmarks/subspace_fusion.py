@@ -81,10 +81,12 @@ def noise(device):
 
 
 def neighbours(device):
-    """ACC with the default 48 candidates and with all samples, mean of 2 seeds."""
+    """ACC with the default 56 candidates and with all samples, mean of 2 seeds."""
     for name in ("webkb", "reuters", "event8", "leaves100", "handwritten", "scene15"):
         data = load_dataset(name)
-        few, every = (accuracy(data, 2, device=device, n_neighbors=count) for count in (48, None))
+        few, every = (
+            accuracy(data, 2, device=device, n_neighbors=count) for count in ("auto", None)
+        )
         print(f"{name:12} {few:5.1f} {every:5.1f}", flush=True)
 
 

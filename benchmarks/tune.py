@@ -30,12 +30,15 @@ SHARED = {
     "beta": (0.06, 0.2, 0.4, 0.8),
     "gamma": (0.004, 0.04),
     "latent_dim": (40, 70, 100),
+    "max_links": (None,),
+    "scaling": ("unit",),
 }
 FUSION = {
     "alpha": (0.072, 0.3, 1.0),
     "beta": (0.1, 0.5, 3.0),
     "n_neighbors": (16, 48, None),
     "idf": (False, True),
+    "scaling": ("unit",),
 }
 FIVE = ("msrc", "3sources", "bbcsport", "yale", "orl")
 SEARCHES = {

@@ -11,7 +11,6 @@ from tests.simulated_gpu import simulated_gpu
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import benchmarks
 from torch_mvc.methods.dwmvc import information, merge_cost
-from torch_mvc.methods.subspace_fusion import estimator as subspace_fusion
 from torch_mvc.ops import gram
 from torch_mvc.ops.tuning import TUNINGS
 
@@ -92,7 +91,6 @@ def use_large_solvers(monkeypatch, tune):
 
     def switch():
         monkeypatch.setattr(gram, "STORED_GRAM_SAMPLES", 0)
-        monkeypatch.setattr(subspace_fusion, "MAX_UNRESTRICTED_SAMPLES", 0)
         monkeypatch.setattr(information, "SHARD_ENTRIES", 2**13)
         tune(dense_samples=0, eigh_samples=0, block_elements=2**19)
 

@@ -2,3 +2,4 @@ _target_: torch_mvc.baselines.CoTrainSpectral
 n_init: 20
 max_iter: 100
 tol: 0.01
+scaling: auto  # unit: unit-length samples in every view

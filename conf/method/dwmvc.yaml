@@ -4,6 +4,7 @@ gamma: .inf
 prior: mass
 n_neighbors: 30  # null: the dense similarity of the paper
 sigma: null
+scaling: auto  # unit: every view is counts, as in the paper
 view_weights: information
 view: null
 block_size: null

@@ -4,4 +4,5 @@ defaults:
   - _self_
 
 similarity_weight: 0
+scaling: unit  # every view is counts
 view: concatenated

@@ -4,3 +4,4 @@ rank_weight: null  # null: adapted until the graph has k components
 n_init: 20
 max_iter: 50
 tol: 0.0001
+scaling: auto  # unit: unit-length samples in every view

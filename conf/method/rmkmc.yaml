@@ -3,3 +3,4 @@ gamma: 5.0
 n_init: 20
 max_iter: 100
 tol: 1.0e-05
+scaling: auto  # unit: unit-length samples in every view

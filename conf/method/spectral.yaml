@@ -4,3 +4,4 @@ n_components: null  # principal components to use instead
 n_neighbors: 10
 n_init: 20
 max_iter: 300
+scaling: auto  # unit: unit-length samples in every view

@@ -2,7 +2,8 @@ _target_: torch_mvc.SubspaceFusion
 alpha: 1.0
 beta: null  # null: scaled to the numbers of samples, views and clusters
 ridge: null  # null: 1, or 0 with closed_form
-n_neighbors: auto  # auto, a number, or null for all samples
+n_neighbors: auto  # auto (56), a number, or null for all samples
+scaling: auto  # unit: unit-length samples in every view
 idf: false
 closed_form: false
 n_init: 20

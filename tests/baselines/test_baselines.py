@@ -46,7 +46,9 @@ def one_matrix(data, view, n_components):
 
 @INPUTS
 def test_kmeans_matches_scikit_learn(data, device, view, n_components):
-    ours = KMeans(4, view=view, n_components=n_components, device=device, random_state=0)
+    ours = KMeans(
+        4, scaling="unit", view=view, n_components=n_components, device=device, random_state=0
+    )
     theirs = sklearn.cluster.KMeans(4, n_init=20, tol=0, random_state=0)
     expected = theirs.fit(one_matrix(data, view, n_components)).inertia_
     assert ours.fit(data.views).objective_ == [pytest.approx(expected, rel=1e-3)]
@@ -55,7 +57,9 @@ def test_kmeans_matches_scikit_learn(data, device, view, n_components):
 @INPUTS
 @pytest.mark.filterwarnings("ignore:Graph is not fully connected")
 def test_spectral_matches_scikit_learn(data, device, both_solvers, view, n_components):
-    ours = Spectral(4, view=view, n_components=n_components, device=device, random_state=0)
+    ours = Spectral(
+        4, scaling="unit", view=view, n_components=n_components, device=device, random_state=0
+    )
     # scikit-learn counts a sample among its own neighbours.
     theirs = sklearn.cluster.SpectralClustering(
         4, affinity="nearest_neighbors", n_neighbors=11, random_state=0
@@ -117,7 +121,7 @@ def test_coregularised_follows_its_paper(data, device, lam):
         pairs = sum(np.sum(P * Q) for P, Q in itertools.combinations(Ps, 2))
         history.append(np.sum(np.multiply(Ls, Ps)) + lam * pairs)
     model = CoRegSpectral(
-        4, agreement_weight=lam, max_iter=3, tol=0, dtype="float64", device=device
+        4, scaling="unit", agreement_weight=lam, max_iter=3, tol=0, dtype="float64", device=device
     )
     np.testing.assert_allclose(model.fit(data.views).objective_, history)
     assert np.diff(model.objective_).min() > 0
@@ -130,14 +134,23 @@ def test_cotrained_follows_its_paper(data, device):
     for _ in range(3):
         Ss = [(sum(Ps) - P) @ K for P, K in zip(Ps, Ks, strict=True)]
         Ps = [projector(normalised(S + S.T)) for S in Ss]
-    model = CoTrainSpectral(4, max_iter=3, tol=0, dtype="float64", device=device).fit(data.views)
+    model = CoTrainSpectral(
+        4, scaling="unit", max_iter=3, tol=0, dtype="float64", device=device
+    ).fit(data.views)
     assert_same_embeddings(model, Ps)
 
 
 @pytest.mark.parametrize("gamma", [1.5, 5])
 def test_rmkmc_descends_its_objective(data, device, gamma):
     model = RMKMC(
-        4, gamma=gamma, tol=0, max_iter=10, dtype="float64", device=device, random_state=0
+        4,
+        scaling="unit",
+        gamma=gamma,
+        tol=0,
+        max_iter=10,
+        dtype="float64",
+        device=device,
+        random_state=0,
     )
     assert np.diff(model.fit(data.views).objective_).max() <= 1e-12
     distances = np.array(
@@ -152,9 +165,14 @@ def test_rmkmc_descends_its_objective(data, device, gamma):
 
 @pytest.mark.parametrize("method", [MLAN, SwMC])
 def test_a_fixed_multiplier_descends_to_k_components(data, device, both_solvers, method):
-    adapted = method(4, dtype="float64", device=device).fit(data.views)
+    adapted = method(4, scaling="unit", dtype="float64", device=device).fit(data.views)
     model = method(
-        4, rank_weight=2 * adapted.rank_weight_, tol=1e-7, dtype="float64", device=device
+        4,
+        scaling="unit",
+        rank_weight=2 * adapted.rank_weight_,
+        tol=1e-7,
+        dtype="float64",
+        device=device,
     )
     assert np.diff(model.fit(data.views).objective_).max() <= 1e-7
     for fit in (adapted, model):
@@ -172,7 +190,9 @@ def neighbour_graph(distances):
 
 @pytest.mark.parametrize("method", [MLAN, SwMC])
 def test_the_objective_is_the_papers(data, device, method):
-    model = method(4, rank_weight=0.01, dtype="float64", device=device).fit(data.views)
+    model = method(4, scaling="unit", rank_weight=0.01, dtype="float64", device=device).fit(
+        data.views
+    )
     S, F = to_numpy(model.affinity_), to_numpy(model.embedding_)
     Ds = [cdist(view, view, "sqeuclidean") for view in unit(data)]
     if method is SwMC:

@@ -82,7 +82,8 @@ def test_every_variant_predicts(variant, planted, device):
 def test_dwmvc_takes_the_cluster_with_the_best_objective(device):
     counts = np.random.default_rng(0).poisson(2, (50, 12)).astype(float)
     counts[:30, 0] = 0  # a word that the fit has not seen
-    model = DWMVC(5, similarity_weight=0, dtype="float64", device=device).fit([counts[:30]])
+    model = DWMVC(5, similarity_weight=0, scaling="unit", dtype="float64", device=device)
+    model.fit([counts[:30]])
     for row, label in zip(counts[30:], model.predict([counts[30:]]), strict=True):
         sums = np.eye(5)[model.labels_].T @ counts[:30]
         joints = [sums + np.outer(np.eye(5)[t], row) for t in range(5)]

@@ -13,11 +13,11 @@ from tests.helpers import graph_of, random_stochastic, seeds, to_numpy
 from tests.reference import dimcles as reference
 from torch_mvc.methods.base.inputs import as_generator
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.linalg import conjugate_gradient
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import scale_to_unit_length
 from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.sparse import CompressedRows
 from torch_mvc.ops.spectral import laplacian_eigenvectors
@@ -45,7 +45,7 @@ def test_only_a_view_swamped_by_its_offset_is_centred(device, seed, sparse, offs
     rows = offset + np.random.default_rng(seed).normal(size=(30, 5))
     tensor = torch.tensor(np.vstack([rows, np.zeros(5)]), device=device)
     samples = Samples.of_view(tensor.to_sparse() if sparse else tensor)
-    scaler, fitted = scale_to_unit_length(samples, torch.float32)
+    scaler, fitted = fit_scaler(samples, "unit", torch.float32)
     scaled = to_numpy(fitted.views[0])
     np.testing.assert_array_equal(to_numpy(scaler(samples).views[0]), scaled)
     expected = normalize(rows - rows.mean(0) if offset >= 100 else rows)

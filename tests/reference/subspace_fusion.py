@@ -45,9 +45,10 @@ def start(X, alpha, allowed):
     return columns_on_simplex(K + np.eye(len(K)), K, allowed)
 
 
-def initial_weights(Zs, F):
+def initial_weights(Zs, F, allowed):
     distances = cdist(F, F, "sqeuclidean")
-    gains = np.array([1 - np.sum(V * distances) / len(F) / distances.mean() for V in Zs])
+    chance = distances[allowed].mean()
+    gains = np.array([chance - np.sum(V * distances) / len(F) for V in Zs]) / distances.mean()
     gains = np.clip(gains, 1e-3, gains.max() / 2)
     return gains / gains.sum()
 
@@ -82,7 +83,7 @@ def fit(views, k, n_iter, alpha, beta, ridge, n_neighbors=None):
     Xs, m = scaled(views), len(views)
     allowed = candidates(Xs, n_neighbors)
     Zs, r = [start(X, alpha, allowed) for X in Xs], np.full(m, 1 / m)
-    r = initial_weights(Zs, update_embedding(np.tensordot(r, Zs, 1), k))
+    r = initial_weights(Zs, update_embedding(np.tensordot(r, Zs, 1), k), allowed)
     F, history = update_embedding(np.tensordot(r, Zs, 1), k), []
     for _ in range(n_iter):
         Z = update_consensus(Zs, r, F, beta, allowed)

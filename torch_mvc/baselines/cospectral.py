@@ -11,10 +11,10 @@ from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import check_number
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import scale_to_unit_length
 
 
 def median(matrix: Tensor) -> float:
@@ -80,7 +80,7 @@ class CoSpectral(NearestLinks):
         return embedding
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, self._fitted = scale_to_unit_length(samples, dtype)
+        self._scaler, self._fitted = fit_scaler(samples, self.scaling, dtype)
         kernels, embeddings = [], []
         total = torch.zeros((), dtype=dtype, device=samples.present.device)
         for view in self._fitted.views:

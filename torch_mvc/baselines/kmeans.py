@@ -1,26 +1,30 @@
 """k-means on one view or on the concatenated views:  min Σ_i ‖x_i − c_label(i)‖²."""
 
 from dataclasses import field
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
 from torch_mvc.baselines.one_matrix import OneMatrix, chosen_views, fit_one_matrix
-from torch_mvc.errors import check_integer
+from torch_mvc.errors import check_choice, check_integer
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.fit_scaler import SCALINGS
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.samples import Samples
 
 
 @estimator
 class KMeans(MultiViewClusterer):
-    """k-means from k-means++ starts, on unit-length samples.
+    """k-means from k-means++ starts.
 
     Parameters
     ----------
     view : the index of one view, or "concatenated".
     n_components : principal components to cluster instead, or None.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length.
     n_init : restarts. The one with the lowest objective is kept.
     max_iter : most steps of Lloyd's algorithm.
 
@@ -30,13 +34,17 @@ class KMeans(MultiViewClusterer):
     objective_ : the final sum of squares, as its only entry.
     """
 
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
+
     view: int | str = "concatenated"
     n_components: int | None = None
+    scaling: str = "auto"
     n_init: int = 20
 
     _scaler: OneMatrix = field(init=False)
 
     def _check_parameters(self) -> None:
+        check_choice("scaling", self.scaling, *SCALINGS)
         check_integer("n_init", self.n_init)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
@@ -44,7 +52,9 @@ class KMeans(MultiViewClusterer):
         return 5 * len(samples) * width * itemsize, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, samples = fit_one_matrix(samples, self.view, self.n_components, dtype)
+        self._scaler, samples = fit_one_matrix(
+            samples, self.view, self.n_components, self.scaling, dtype
+        )
         points = samples.views[0].to_dense()
         result = kmeans(points, self.n_clusters, self.n_init, generator, self.max_iter)
         self.centres_, self.converged_ = result.centres, result.converged

@@ -7,9 +7,10 @@ from torch import Tensor
 
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base.inputs import select_views
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.scaler import Scaler
 
 
 class OneMatrix(NamedTuple):
@@ -28,12 +29,12 @@ class OneMatrix(NamedTuple):
 
 
 def fit_one_matrix(
-    samples: Samples, view: int | str, n_components: int | None, dtype: torch.dtype
+    samples: Samples, view: int | str, n_components: int | None, scaling: str, dtype: torch.dtype
 ) -> tuple[OneMatrix, Samples]:
     """Also returns these samples as one view."""
     if n_components is not None:
         check_integer("n_components", n_components)
-    scaler, samples = scale_to_unit_length(chosen_views(samples, view), dtype)
+    scaler, samples = fit_scaler(chosen_views(samples, view), scaling, dtype)
     matrix, samples = OneMatrix(view, scaler), samples.concatenated()
     if n_components is not None:
         points = samples.views[0].to_dense()

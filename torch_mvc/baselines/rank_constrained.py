@@ -14,11 +14,11 @@ from torch import Tensor
 from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import check_integer, check_number
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.graph import Graph, components
 from torch_mvc.ops.linalg import identity
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import scale_to_unit_length
 from torch_mvc.ops.sparse import sparse_if_faster
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 
@@ -49,6 +49,8 @@ class RankConstrained(NearestLinks):
     ----------
     n_neighbors : links per sample at the start.
     rank_weight : a fixed λ. None adapts it, and stops as soon as S has k components.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length.
     n_init : restarts of the k-means on F, which finds the components if there are k.
     max_iter : most rounds.
     tol : with a fixed λ, stop once a round lowers the objective by less than this share.
@@ -92,7 +94,7 @@ class RankConstrained(NearestLinks):
         return problem
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, self._fitted = scale_to_unit_length(samples, dtype)
+        self._scaler, self._fitted = fit_scaler(samples, self.scaling, dtype)
         views, k, adapts = self._fitted.views, self.n_clusters, self.rank_weight is None
         problem = self._connected_problem(views, 1 - identity(len(samples), views[0]))
         multiplier = problem.multiplier if self.rank_weight is None else self.rank_weight

@@ -8,16 +8,18 @@ The distances are not squared, which is the paper's ℓ2,1 norm.
 """
 
 from dataclasses import field
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import InputError, check_integer, check_number
+from torch_mvc.errors import InputError, check_choice, check_integer, check_number
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.scaler import Scaler
 
 MIN_DISTANCE = 1e-4
 
@@ -41,6 +43,8 @@ class RMKMC(MultiViewClusterer):
     Parameters
     ----------
     gamma : γ, above 1. The larger, the more even the view weights.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length.
     n_init : restarts of the k-means on the concatenated views that gives the start.
     max_iter : most rounds.
     tol : stop once a round lowers the objective by less than this share.
@@ -51,7 +55,10 @@ class RMKMC(MultiViewClusterer):
     view_weights_ : NumPy array of the a_v. A constant view, which would take it all, gets 0.
     """
 
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
+
     gamma: float = 5.0
+    scaling: str = "auto"
     n_init: int = 20
     max_iter: int = 100
     tol: float = 1e-5
@@ -61,6 +68,7 @@ class RMKMC(MultiViewClusterer):
     def _check_parameters(self) -> None:
         check_number("gamma", self.gamma)
         check_number("tol", self.tol)
+        check_choice("scaling", self.scaling, *SCALINGS)
         check_integer("n_init", self.n_init)
         if self.gamma <= 1:
             raise InputError(f"gamma must be above 1, not {self.gamma}.")
@@ -69,7 +77,7 @@ class RMKMC(MultiViewClusterer):
         return 6 * len(samples) * sum(self.n_features_) * itemsize, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, samples = scale_to_unit_length(samples, dtype)
+        self._scaler, samples = fit_scaler(samples, self.scaling, dtype)
         views = [view.to_dense() for view in samples.views]
         labels, centres, _ = kmeans(torch.cat(views, 1), self.n_clusters, self.n_init, generator)
         self.centres_ = list(centres.split([view.shape[1] for view in views], 1))

@@ -29,6 +29,8 @@ class Spectral(NearestLinks):
     view : the index of one view, or "concatenated".
     n_components : principal components to find the neighbours in, or None.
     n_neighbors : the other samples that each is linked to.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length.
     n_init : restarts of the final k-means.
     max_iter : most steps of that k-means.
 
@@ -55,7 +57,9 @@ class Spectral(NearestLinks):
         return n * self.n_neighbors * BYTES_PER_LINK + dense + rest, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, self._fitted = fit_one_matrix(samples, self.view, self.n_components, dtype)
+        self._scaler, self._fitted = fit_one_matrix(
+            samples, self.view, self.n_components, self.scaling, dtype
+        )
         nearest = NeighbourIndex(self._fitted).query(min(self.n_neighbors, len(samples) - 1))
         graph = Graph.from_sparse(equal_links(nearest).matrix())
         spectrum, embedding = laplacian_eigenvectors(graph, self.n_clusters, normalised=True)

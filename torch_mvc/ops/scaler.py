@@ -9,8 +9,12 @@ from torch.nn.functional import pad
 from torch_mvc.errors import InputError
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import (
+    column_counts,
+    filled_part,
+    log_lengths,
     map_entries,
     scale_columns,
+    shift_rows,
     squared_lengths,
     total_variance,
     unit_rows,
@@ -33,6 +37,17 @@ class Recipe(NamedTuple):
     scale: float = 1  # a last factor, which is 0 for a constant view
     offset: Tensor | None = None  # see `_remove_offset`
 
+    @property
+    def is_measured(self) -> bool:
+        """Whether the view is dense, and each of its features has bounds and a unit of its own."""
+        return self.fences is not None
+
+    def after(self, factors: Tensor) -> "Recipe":
+        """The recipe that first multiplies the columns by positive `factors`, and then is this."""
+        fences, centre = (None if x is None else x / factors for x in (self.fences, self.centre))
+        columns = factors if self.columns is None else factors * self.columns
+        return self._replace(fences=fences, centre=centre, columns=columns)
+
     def apply(self, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
         """The scaled view, in which samples that are not `present` are rows of zeros."""
         if not self.sparse:
@@ -46,7 +61,7 @@ class Recipe(NamedTuple):
         if self.columns is not None:
             view = scale_columns(view, self.columns)
         if self.offset is not None:
-            view = _remove_offset(view.to_dense(), present, self.offset)
+            view = _remove_offset(view, present, self.offset)
         if self.unit:
             view = unit_rows(view, dtype)
         if self.mean is not None:
@@ -61,21 +76,19 @@ class Recipe(NamedTuple):
 class Scaler(NamedTuple):
     recipes: list[Recipe]  # one for each view
     dtype: torch.dtype
+    sized_share: float = 0  # the share of the variance in views whose rows keep their size
 
     def __call__(self, samples: Samples) -> Samples:
         pairs = zip(self.recipes, samples.each_view(), strict=True)
         return Samples([recipe.apply(*view, self.dtype) for recipe, view in pairs], samples.present)
 
 
-def scale_to_unit_length(samples: Samples, dtype: torch.dtype) -> tuple[Scaler, Samples]:
-    """Fit the scaler that gives every sample length 1 in each view. Also returns those samples."""
-    recipes, views = zip(*(_unit_recipe(*view, dtype) for view in samples.each_view()), strict=True)
+def check_not_empty(views: list[Tensor]) -> None:
     if not any(squared_lengths(view).any() for view in views):
         raise InputError("Every view is all zeros, so there is nothing to cluster.")
-    return Scaler(list(recipes), dtype), Samples(list(views), samples.present)
 
 
-def _unit_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Recipe, Tensor]:
+def unit_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Recipe, Tensor]:
     """Unit rows, after an offset is removed where the rows would otherwise lose what they say."""
     recipe = Recipe(sparse=True, unit=True)
     if view.shape[1] == 1:
@@ -88,11 +101,10 @@ def _unit_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
         if total_variance(scaled) >= MIN_VARIANCE or not squared_lengths(scaled).any():
             return recipe, scaled
         # Readings such as 1013 ± 5 all point the same way, and would become one sample.
-        view = view.to_dense()
-        rows = view[view.any(1)]
-        if (rows == rows[0]).all():
-            return recipe, scaled
-        offset = rows.mean(0)
+        filled, rows = filled_part(view)
+        offset = rows.new_zeros(view.shape[1]).index_put_((filled,), rows.mean(0))
+        if (rows == rows[0]).all() and column_counts(view).sum() == rows.count_nonzero():
+            return recipe, scaled  # a constant view
     recipe = recipe._replace(offset=offset)
     return recipe, recipe.apply(view, present, dtype)
 
@@ -100,5 +112,5 @@ def _unit_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
 def _remove_offset(view: Tensor, present: Tensor, offset: Tensor) -> Tensor:
     """Subtract `offset` from the rows that are not all zeros. One feature first gets a second."""
     if view.shape[1] == 1:
-        return (pad(view.double(), (0, 1)) - offset) * present[:, None]
-    return (view - offset) * view.any(1, keepdim=True)
+        return (pad(view.to_dense().double(), (0, 1)) - offset) * present[:, None]
+    return shift_rows(view, log_lengths(view).isfinite(), offset)

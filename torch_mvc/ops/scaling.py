@@ -1,5 +1,6 @@
 """Lengths, variances and the scaling of rows and columns, for dense and COO matrices alike."""
 
+import math
 from collections.abc import Callable
 
 import torch
@@ -56,6 +57,36 @@ def column_counts(view: Tensor) -> Tensor:
 def inverse_document_frequency(view: Tensor, n_present: Tensor) -> Tensor:
     """1 + log((1 + n) / (1 + non-zeros)) for each column. A column without zeros gets 1."""
     return ((1 + n_present) / (1 + column_counts(view))).log() + 1
+
+
+def log_lengths(view: Tensor) -> Tensor:
+    """log ‖x_i‖ in float64, for a dense or COO matrix of any magnitude. It is −inf for zeros."""
+    values = view.values() if view.is_sparse else view
+    peak = float(torch.maximum(values.max(), -values.min())) if values.numel() else 0
+    if not peak:
+        return values.new_full((len(view),), -torch.inf, dtype=torch.float64)
+    return squared_lengths(map_entries(lambda x: x / peak, view)).double().log() / 2 + math.log(
+        peak
+    )
+
+
+def filled_part(view: Tensor) -> tuple[Tensor, Tensor]:
+    """The columns that are mostly not 0, and their dense values, leaving out rows of zeros.
+
+    Centring these columns adds few entries to a sparse matrix.
+    """
+    used = log_lengths(view).isfinite()
+    columns = (2 * column_counts(view) > used.sum()).nonzero()[:, 0]
+    return columns, view.index_select(1, columns).to_dense()[used]
+
+
+def shift_rows(view: Tensor, rows: Tensor, centre: Tensor) -> Tensor:
+    """Subtract `centre` from the rows in a mask. A COO matrix stays one if most of it is zeros."""
+    if not view.is_sparse or 2 * centre.count_nonzero() > len(centre):
+        return (view.to_dense() - centre) * rows[:, None]
+    added = torch.cartesian_prod(rows.nonzero()[:, 0], centre.nonzero()[:, 0]).T
+    indices, values = torch.cat([view.indices(), added], 1), [view.values(), -centre[added[1]]]
+    return coo_matrix(indices, torch.cat(values), view.shape)
 
 
 def scale_columns(view: Tensor, weights: Tensor) -> Tensor:

@@ -7,3 +7,5 @@ method:
   gamma: 0.004
   latent_dim: 100
   diversity_weight: 0.3
+  max_links: null
+  scaling: "unit"

@@ -7,3 +7,5 @@ method:
   gamma: 0.04
   latent_dim: 100
   diversity_weight: 0.1
+  max_links: null
+  scaling: "unit"

@@ -7,3 +7,5 @@ method:
   gamma: 0.04
   latent_dim: 40
   diversity_weight: 1.0
+  max_links: null
+  scaling: "unit"

@@ -6,3 +6,5 @@ method:
   beta: 0.06
   gamma: 0.004
   latent_dim: 100
+  max_links: null
+  scaling: "unit"

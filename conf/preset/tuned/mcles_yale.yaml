@@ -6,3 +6,5 @@ method:
   beta: 0.4
   gamma: 0.04
   latent_dim: 40
+  max_links: null
+  scaling: "unit"

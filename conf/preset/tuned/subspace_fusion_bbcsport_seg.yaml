@@ -6,3 +6,4 @@ method:
   beta: 3.0
   n_neighbors: 16
   idf: true
+  scaling: "unit"

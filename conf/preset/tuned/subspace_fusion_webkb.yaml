@@ -6,3 +6,4 @@ method:
   beta: 0.1
   n_neighbors: null
   idf: false
+  scaling: "unit"

@@ -35,7 +35,7 @@ def test_dense_graphs_of_a_million_samples_are_refused(options, device):
 def test_a_graph_that_fills_up_is_stopped(little_memory):
     little_memory(15 * 10**7)
     with pytest.raises(InputError, match=r"2,000 links per sample.* Remove duplicate"):
-        DiMCLES(2).fit([np.eye(2)[np.arange(2000) % 2]])
+        DiMCLES(2, max_links=None).fit([np.eye(2)[np.arange(2000) % 2]])
 
 
 def test_a_container_limit_counts(tmp_path, monkeypatch):

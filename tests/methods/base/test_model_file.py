@@ -115,7 +115,8 @@ def test_released_pickles_still_open(file):
 def test_a_model_pickled_before_it_could_predict_keeps_its_attributes():
     model = DiMCLES.__new__(DiMCLES)
     model.__setstate__({"n_clusters": 3, "labels_": np.arange(3)})
-    assert (model.get_params(), model.labels_.tolist()) == (DiMCLES(3).get_params(), [0, 1, 2])
+    as_released = DiMCLES(3, **DiMCLES._old_defaults).get_params()
+    assert (model.get_params(), model.labels_.tolist()) == (as_released, [0, 1, 2])
 
 
 def test_all_private_state_is_declared_and_nothing_else_is_saved(model, planted, path):

@@ -115,7 +115,7 @@ def test_affinity_step(device, dtype, seed, beta, gamma):
 def test_whole_fit_follows_the_reference(device, both_solvers):
     views = make_synthetic(n_samples=90, n_clusters=3, n_features=8).views
     settings = {"latent_dim": 12, "gamma": 0.1, "max_iter": 4, "tol": 0, "dtype": "float64"}
-    model = DiMCLES(3, device=device, **settings).fit(views)
+    model = DiMCLES(3, scaling="unit", device=device, **settings).fit(views)
     Z, F, history = reference.fit(views, 3, 4, STEP_LENGTHS, gamma=0.1, d=12)
     np.testing.assert_allclose(model.objective_, history, rtol=1e-6)
     np.testing.assert_allclose(to_numpy(model.affinity_), Z.T, atol=1e-4)

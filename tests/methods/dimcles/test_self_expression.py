@@ -7,7 +7,7 @@ from scipy.spatial.distance import cdist
 
 from tests.helpers import to_numpy
 from tests.reference import dimcles as reference
-from torch_mvc.methods.dimcles.self_expression import self_expression
+from torch_mvc.methods.dimcles.self_expression import Limit, self_expression
 
 
 def relative_errors(Z, points, embedding):
@@ -51,3 +51,32 @@ def test_support_has_no_cap(device):
     points = torch.ones(300, 4, device=device)
     solution = self_expression(points, points)
     np.testing.assert_allclose(to_numpy(solution.graph.affinity), 1 / 300, rtol=1e-4)
+
+
+def row_values(solution, points):
+    Z, points = to_numpy(solution.graph.affinity), to_numpy(points)
+    return ((points - Z @ points) ** 2).sum(1) + (Z**2).sum(1)
+
+
+def test_a_limit_leaves_short_rows_alone_and_confines_the_others(device, both_solvers):
+    rng = np.random.default_rng(0)
+    points = np.vstack([0.01 * rng.normal(size=(100, 20)), rng.normal(size=(100, 20)) + 3])
+    points = torch.tensor(points, device=device)
+    free, limited = (self_expression(points, 0 * points, None, Limit(n)) for n in (None, 70))
+    short = free.support <= 70
+    assert 0 < short.sum() < 200
+    assert limited.support.max() <= 70
+    assert torch.equal(limited.confinement.confined, ~short)
+    rows = short.cpu().numpy()
+    np.testing.assert_allclose(row_values(limited, points)[rows], row_values(free, points)[rows])
+
+
+def test_a_row_that_fills_up_later_gets_no_worse(device, both_solvers):
+    points = torch.tensor(np.random.default_rng(0).normal(size=(200, 20)), device=device)
+    first = self_expression(points, 0 * points, None, Limit(40))
+    assert not first.confinement.confined.any()
+    points = points / 30
+    second = self_expression(points, 0 * points, first, Limit(40))
+    assert second.confinement.confined.all()
+    assert second.support.max() <= 40
+    assert (row_values(second, points) <= row_values(first, points) + 1e-9).all()

@@ -59,9 +59,9 @@ def test_similarities(device, both_solvers, seed, sigma, n_neighbors, sparse):
     tensor = torch.tensor(view, device=device)
     points = unit_rows(tensor.to_sparse() if sparse else tensor, torch.float64)
     if n_neighbors is None:
-        found = dense_similarity(points, sigma)
+        found = dense_similarity([points], sigma)
     else:
-        found = neighbour_similarity(points, sigma, n_neighbors)
+        found = neighbour_similarity([points], sigma, n_neighbors)
     np.testing.assert_allclose(to_numpy(found), reference.similarity(view, sigma, n_neighbors))
 
 
@@ -70,7 +70,7 @@ def test_similarities(device, both_solvers, seed, sigma, n_neighbors, sparse):
 def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 4
     paper = reference.Model(views, **options)
-    problem = DWMVC(**options)._problem(as_samples(views, device), torch.float64)
+    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), torch.float64)
     start = torch.tensor(labels[:, None], device=device)
     for n_sweeps in range(1, 30):
         before, labels = labels, paper.sweep(labels)
@@ -83,7 +83,7 @@ def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options
     assert run.converged
 
     model = DWMVC(4, block_size=1, n_init=1, init=start[:, 0], dtype="float64", device=device)
-    assert same_partition(model.set_params(**options).fit_predict(views), labels)
+    assert same_partition(model.set_params(scaling="unit", **options).fit_predict(views), labels)
     assert model.objective_ == run.history
     np.testing.assert_allclose(model.content_weights_, paper.a)
     np.testing.assert_allclose(model.context_weights_, paper.b * bool(options["similarity_weight"]))
@@ -94,7 +94,7 @@ def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options
 def test_a_merge_cost_is_the_change_of_the_objective(device, dtype, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 8
     paper = reference.Model(views, **options)
-    problem = DWMVC(**options)._problem(as_samples(views, device), dtype)
+    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), dtype)
     sums = problem.cluster_sums(torch.tensor(labels[:, None], device=device), 8)[:, 0]
     own = torch.tensor(np.eye(8)[labels], device=device)
     tensors = (tensor.to(dtype) for tensor in (sums, problem.weights, own))
@@ -111,6 +111,7 @@ def test_a_merge_cost_is_the_change_of_the_objective(device, dtype, seed, option
 def test_any_block_size_climbs_to_where_no_single_move_helps(device, seed, options, block_size, k):
     views = topics(seed)
     model = DWMVC(k, block_size=block_size, n_init=3, device=device, random_state=seed, **options)
+    model.set_params(scaling="unit")
     labels, paper = model.fit_predict(views), reference.Model(views, **options)
     assert model.converged_
     assert (np.diff(model.objective_) >= 0).all()
@@ -128,6 +129,7 @@ def test_shards_hold_the_same_problem(device, monkeypatch, seed, options):
     views = topics(seed)
     monkeypatch.setattr(information, "SHARD_ENTRIES", 300)
     model = DWMVC(4, n_init=2, dtype="float64", device=device, random_state=seed, **options)
+    model.set_params(scaling="unit")
     labels, paper = model.fit_predict(views), reference.Model(views, **options)
     assert model.objective_[-1] == pytest.approx(paper.objective(labels), abs=1e-12)
     assert np.array_equal(paper.sweep(labels), labels)
@@ -188,7 +190,8 @@ def test_special_cases_are_the_same_code():
     views = topics(0)
 
     def objective(views, **options):
-        return DWMVC(3, similarity_weight=0, random_state=0, **options).fit(views).objective_
+        model = DWMVC(3, similarity_weight=0, scaling="unit", random_state=0, **options)
+        return model.fit(views).objective_
 
     assert objective(views, view=1) == objective(views[1:2])
     assert objective(views, view_weights=[0, 5, 0]) == objective(views[1:2])
@@ -214,6 +217,7 @@ def test_each_remaining_parameter_changes_the_run(change):
         {"prior": "flat"},
         {"n_neighbors": 0},
         {"sigma": 0},
+        {"scaling": "none"},
         {"view_weights": [1, 2]},
         {"view_weights": [1, 2, -1]},
         {"view_weights": [0, 0, 0]},

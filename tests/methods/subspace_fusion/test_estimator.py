@@ -38,7 +38,7 @@ def test_fit_follows_the_reference(
     views, device, both_solvers, dtype, tolerance, ridge, n_neighbors
 ):
     options = {"alpha": 0.5, "beta": 0.3, "ridge": ridge, "n_neighbors": n_neighbors}
-    model = run_rounds(views, 4, device=device, dtype=dtype, **options)
+    model = run_rounds(views, 4, device=device, dtype=dtype, scaling="unit", **options)
     assert_same_fit(model, *reference.fit(views, 4, 4, **options), tolerance)
     assert str(model.affinity_.dtype) == str(model.embedding_.dtype) == f"torch.{dtype}"
     assert model.n_neighbors_ == n_neighbors
@@ -46,7 +46,9 @@ def test_fit_follows_the_reference(
 
 def test_closed_form_follows_the_paper(views, device, both_solvers):
     options = {"alpha": 0.072, "beta": 0.01}
-    model = run_rounds(views, 4, device=device, dtype="float64", closed_form=True, **options)
+    model = run_rounds(
+        views, 4, scaling="unit", device=device, dtype="float64", closed_form=True, **options
+    )
     assert_same_fit(model, *reference.fit_as_printed(views, 4, 4, **options), 1e-5)
 
 
@@ -61,7 +63,7 @@ def test_closed_form_heads_for_the_identity_and_the_default_does_not(views):
 def test_a_weight_of_zero_is_safe(planted, device, closed_form):
     noise = np.random.default_rng(0).normal(size=(120, 5))  # of low rank, so eq. (14) is singular
     options = {"beta": 50, "ridge": 0, "closed_form": closed_form, "device": device}
-    model = run_rounds([*planted.views, noise], 8, **options)
+    model = run_rounds([*planted.views, noise], 8, n_neighbors=None, scaling="unit", **options)
     assert model.view_weights_[-1] == 0
     assert all(Z.isfinite().all() for Z in model.view_affinities_)
     assert closed_form or evaluate(planted.labels, model.labels_)["acc"] > 0.95
@@ -109,10 +111,10 @@ def test_idf_is_scikit_learns(planted, container):
 def test_large_inputs_get_neighbours_and_sparse_graphs(device):
     data = make_synthetic(2100, n_features=20)
     model = SubspaceFusion(20, device=device, random_state=0).fit(data.views)
-    assert model.n_neighbors_ == 48
+    assert model.n_neighbors_ == 56
     for Z in [model.affinity_, *model.view_affinities_]:
         assert Z.is_sparse
-        assert Z.indices()[0].bincount().max() <= 48
+        assert Z.indices()[0].bincount().max() <= 56
     assert evaluate(data.labels, model.labels_)["acc"] > 0.95
 
 

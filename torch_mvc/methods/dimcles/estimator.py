@@ -2,21 +2,24 @@
 
 import math
 from dataclasses import field
+from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import check_integer, check_number
+from torch_mvc.errors import check_choice, check_integer, check_number
 from torch_mvc.methods.base.graph import GraphClusterer
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.methods.dimcles.completion import complete_components, nearest_latents
 from torch_mvc.methods.dimcles.model import LATENT_RIDGE, Problem, initialise, objective, step
 from torch_mvc.methods.dimcles.patterns import Patterns
-from torch_mvc.methods.dimcles.self_expression import express
+from torch_mvc.methods.dimcles.self_expression import Limit, express
+from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.linalg import shifted_inverses
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 PREDICTION_ROUNDS = 3
@@ -35,6 +38,9 @@ class DiMCLES(GraphClusterer):
     gamma : γ, weight of the spectral term, which pulls Z toward k components.
     diversity_weight : λ, weight of the HSIC between the views' projections.
     latent_dim : d, width of R. Lowered to the rank of the data if it is above it.
+    max_links : the most non-zeros in a row of Z. None is the paper's model, which has no limit.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length, as the paper does.
     n_init : restarts of the final k-means.
     max_iter : most rounds of the four updates.
     tol : stop once a round lowers the objective by less than this share of its distance from
@@ -57,12 +63,15 @@ class DiMCLES(GraphClusterer):
     """
 
     _takes_missing_views = True
+    _old_defaults: ClassVar[dict[str, Any]] = {"max_links": None, "scaling": "unit"}
 
     alpha: float = 0.8
     beta: float = 0.4
     gamma: float = 0.004
     diversity_weight: float = 0.3
     latent_dim: int = 70
+    max_links: int | None = 100
+    scaling: str = "auto"
     max_iter: int = 30
     tol: float = 0.01
 
@@ -76,6 +85,9 @@ class DiMCLES(GraphClusterer):
         for name in ("gamma", "diversity_weight", "tol"):
             check_number(name, getattr(self, name))
         check_integer("latent_dim", self.latent_dim)
+        check_choice("scaling", self.scaling, *SCALINGS)
+        if self.max_links is not None:
+            check_integer("max_links", self.max_links)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n, m = len(samples), len(samples.views)
@@ -86,16 +98,20 @@ class DiMCLES(GraphClusterer):
         return views + latents + graph, "Lower latent_dim"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        self._scaler, samples = scale_to_unit_length(samples, dtype)
+        self._scaler, samples = fit_scaler(samples, self.scaling, dtype)
         grams = Grams(samples.views)
         components = grams.principal_components(self.latent_dim)
         pca_error = grams.trace - float(components.double().square().sum())
+        if not samples.is_complete and self._limit.local:
+            components = complete_components(components, grams, samples)
         if not samples.is_complete and dtype == torch.float32:
             # On the samples of one view, R is often of lower rank. The P-step would then magnify
             # the rounding of float32 into Kᵛ that are not positive, and the R-step would diverge.
             grams = Grams([view.double() for view in samples.views])
         weights, patterns = (self.alpha, self.beta, self.gamma), Patterns(samples.present)
-        problem = Problem(grams, patterns, self.n_clusters, weights, self.diversity_weight)
+        problem = Problem(
+            grams, patterns, self.n_clusters, weights, self.diversity_weight, self._limit
+        )
 
         state = initialise(problem, components)
         history = [objective(problem, state)]
@@ -117,6 +133,11 @@ class DiMCLES(GraphClusterer):
         embedding = self._join_components(affinity.graph, spectrum, embedding, samples, generator)
         return self._read_out(affinity.graph, embedding, generator)
 
+    @property
+    def _limit(self) -> Limit:
+        # Among rows that keep their size, a sample can be a combination of quite unlike ones.
+        return Limit(self.max_links, local=self._scaler.sized_share > 1 / 2)
+
     def _links(self, samples: Samples) -> Tensor:
         """Minimise a new sample's terms of eq. (3) over its r and z, with P and R held fixed."""
         samples, patterns = self._scaler(samples), Patterns(samples.present)
@@ -124,12 +145,16 @@ class DiMCLES(GraphClusterer):
         images = torch.stack([for_products(view) @ projection for view, projection in pairs]).sum(0)
         kernels, scale = patterns.sums(self._kernels), math.sqrt(self.alpha / self.beta)
         latent = patterns.multiply(images, shifted_inverses(kernels, LATENT_RIDGE).to(images))
-        links = express(scale * latent, scale * self.latent_)
         inverses = shifted_inverses(kernels, self.alpha).to(images)
+        if not samples.is_complete and self._limit.local:
+            near = nearest_latents(latent, samples.present, self.latent_, self._kernels)
+            completed = patterns.multiply(images + self.alpha * near, inverses)
+            latent = latent.where(samples.present.all(1, keepdim=True), completed)
+        links = express(scale * latent, scale * self.latent_, self._limit)
         for _ in range(PREDICTION_ROUNDS - 1):
             reconstruction = for_products(links) @ self.latent_
             latent = patterns.multiply(images + self.alpha * reconstruction, inverses)
-            links = express(scale * latent, scale * self.latent_)
+            links = express(scale * latent, scale * self.latent_, self._limit)
         return links
 
 

@@ -19,7 +19,12 @@ from torch import Tensor
 from torch_mvc.methods.dimcles.latent import update_latent
 from torch_mvc.methods.dimcles.patterns import Patterns
 from torch_mvc.methods.dimcles.projections import Projections, projection_cost, update_projections
-from torch_mvc.methods.dimcles.self_expression import SelfExpression, self_expression
+from torch_mvc.methods.dimcles.self_expression import (
+    NO_LIMIT,
+    Limit,
+    SelfExpression,
+    self_expression,
+)
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.linalg import shifted_inverses
 from torch_mvc.ops.spectral import laplacian_eigenvectors
@@ -33,6 +38,7 @@ class Problem(NamedTuple):
     n_clusters: int
     weights: tuple[float, float, float]  # α, β and γ
     diversity: float  # λ
+    limit: Limit = NO_LIMIT  # on the links in a row of Z
 
 
 class State(NamedTuple):
@@ -44,34 +50,37 @@ class State(NamedTuple):
 
 
 def initialise(problem: Problem, latent: Tensor) -> State:
-    """The start that follows from `latent`, the principal components of the views."""
-    grams, patterns, k, weights, diversity = problem
+    """The start that follows from `latent`, the principal components of the views.
+
+    Under a local limit, they must have been completed for the samples that lack a view.
+    """
+    grams, patterns, k, weights, diversity, limit = problem
     projections = Projections.zeros(patterns.masks.shape[1], latent)
     projections = update_projections(grams, latent, projections, diversity, patterns)
-    if not patterns.is_complete:
+    if not patterns.is_complete and not limit.local:
         # PCA took the missing rows for zeros. Least squares on the present rows undoes that.
         for _ in range(COMPLETION_ROUNDS):
             inverses = shifted_inverses(patterns.sums(projections.kernels), LATENT_RIDGE)
             latent = patterns.multiply(projections.images.sum(0), inverses).to(latent)
             projections = update_projections(grams, latent, projections, diversity, patterns)
     # There is no F yet, so the first Z-step goes without its term.
-    affinity = update_affinity(latent, latent.new_zeros(len(latent), 1), None, *weights)
+    affinity = update_affinity(latent, latent.new_zeros(len(latent), 1), None, *weights, limit)
     return State(projections, latent, affinity, *laplacian_eigenvectors(affinity.graph, k))
 
 
 def step(problem: Problem, state: State) -> State:
     """One round: P by eq. (8), R by eq. (11), Z by eq. (15) and F by eq. (16)."""
-    grams, patterns, k, (alpha, beta, gamma), diversity = problem
+    grams, patterns, k, weights, diversity, limit = problem
     projections = update_projections(grams, state.latent, state.projections, diversity, patterns)
-    latent = update_latent(projections, state.affinity.graph, state.latent, alpha, patterns)
-    affinity = update_affinity(latent, state.embedding, state.affinity, alpha, beta, gamma)
+    latent = update_latent(projections, state.affinity.graph, state.latent, weights[0], patterns)
+    affinity = update_affinity(latent, state.embedding, state.affinity, *weights, limit)
     spectrum, embedding = laplacian_eigenvectors(affinity.graph, k, state.embedding)
     return State(projections, latent, affinity, spectrum, embedding)
 
 
 def objective(problem: Problem, state: State) -> float:
     """Eq. (3)."""
-    grams, patterns, _, (alpha, beta, gamma), diversity = problem
+    grams, patterns, _, (alpha, beta, gamma), diversity, _ = problem
     projections, latent, graph = state.projections, state.latent.double(), state.affinity.graph
     overlap = projections.overlap(latent)
     return grams.trace + float(
@@ -89,7 +98,8 @@ def update_affinity(
     alpha: float,
     beta: float,
     gamma: float,
+    limit: Limit = NO_LIMIT,
 ) -> SelfExpression:
     """Z-step, eq. (15): row i minimises α‖r_i − Rᵀz‖² + β‖z‖² + (γ/2) Σ_j z_j ‖f_i − f_j‖²."""
     points, positions = latent * math.sqrt(alpha / beta), embedding * math.sqrt(gamma / (4 * beta))
-    return self_expression(points, positions, old)
+    return self_expression(points, positions, old, limit)

@@ -12,9 +12,10 @@ from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.neighbours import NeighbourIndex
 from torch_mvc.ops.neighbours.selection import top_columns
+from torch_mvc.ops.reach import in_reach
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.simplex.directions import OwnDirections, differences
-from torch_mvc.ops.simplex.qp import Solution, solve_simplex_qps
+from torch_mvc.ops.simplex.qp import FORBIDDEN, Solution, solve_simplex_qps
 from torch_mvc.ops.sparse import coo_matrix
 
 MIN_CANDIDATES = 64
@@ -23,25 +24,45 @@ ROW_ELEMENTS = 2**13  # about what a row's candidates take
 FLOAT32_SPREAD = 100
 
 
+class Limit(NamedTuple):
+    """What keeps a row from filling up. It confines the row to some columns, for good."""
+
+    max_links: int | None = None  # a row that would have more is confined
+    local: bool = False  # confine every row from the start, to its nearest samples within reach
+
+
+NO_LIMIT = Limit()
+
+
+class Confinement(NamedTuple):
+    """Each row's columns, of which only those of confined rows mean anything."""
+
+    confined: Tensor  # (n,)
+    columns: Tensor  # (n, max_links)
+    allowed: Tensor  # (n, max_links)
+
+
 class SelfExpression(NamedTuple):
     graph: Graph
     dual: Tensor  # (n, d + 1), each row's dual solution
-    gap: Tensor  # (n,), each row's duality gap over all n columns, relative to its objective
+    gap: Tensor  # (n,), each row's duality gap over all its columns, relative to its objective
     support: Tensor  # (n,), non-zeros in each row
+    confinement: Confinement
 
 
 def self_expression(
-    points: Tensor, embedding: Tensor, start: SelfExpression | None = None
+    points: Tensor, embedding: Tensor, start: SelfExpression | None = None, limit: Limit = NO_LIMIT
 ) -> SelfExpression:
     """For each i solve  min_z ‖a_i − Σ_j z_j a_j‖² + ‖z‖² + 2 Σ_j z_j ‖g_i − g_j‖²  on the simplex.
 
     A block of rows is solved on a few candidate columns. One product then scores all columns,
     which gives the duality gap of the whole problem; where that is too large, the best columns
-    join the candidates. Nothing caps the support, and nothing of size n × n is formed.
+    join the candidates. Nothing of size n × n is formed.
 
     points: (n, d), the a_i. embedding: (n, k), the g_i. start: the solution of a nearby problem.
+    A row that `limit` confines is solved on its own columns only.
     """
-    problem = _Problem(points, embedding, len(points))
+    problem = _Problem(points, embedding, len(points), limit, start)
     n_samples, device = len(points), points.device
     if start is None:
         order = torch.arange(n_samples, device=device)
@@ -52,7 +73,7 @@ def self_expression(
     gap, support = points.new_empty(n_samples), torch.empty_like(order)
     entries, n_links = [], 0
     for block in row_blocks(n_samples, ROW_ELEMENTS, device):
-        for rows, candidates, solution in problem.solve(order[block], start):
+        for rows, candidates, solution in problem.solve(order[block]):
             dual[rows], gap[rows] = solution.dual.to(dual), (solution.gap / solution.value).to(gap)
             support[rows] = solution.weights.count_nonzero(1)
             entries.append(_entries(rows, candidates, solution))
@@ -62,20 +83,20 @@ def self_expression(
             BYTES_PER_LINK * n_links * n_samples / block.stop,
             device,
             f"A graph with {n_links // block.stop:,} links per sample",
-            "Remove duplicate samples, or lower beta.",
+            "Remove duplicate samples, or lower beta or max_links.",
         )
     indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
     graph = Graph.from_sparse(coo_matrix(indices, weights.to(points), (n_samples, n_samples)))
-    return SelfExpression(graph, dual, gap, support)
+    return SelfExpression(graph, dual, gap, support, problem.confinement)
 
 
-def express(queries: Tensor, points: Tensor) -> Tensor:
+def express(queries: Tensor, points: Tensor, limit: Limit = NO_LIMIT) -> Tensor:
     """For each query a solve  min_z ‖a − Σ_j z_j a_j‖² + ‖z‖²  on the simplex, as a COO matrix."""
     both, n_samples = torch.cat([points, queries]), len(points)
-    problem = _Problem(both, both.new_zeros(len(both), 1), n_samples)
+    problem = _Problem(both, both.new_zeros(len(both), 1), n_samples, limit, None)
     rows = torch.arange(n_samples, len(both), device=both.device)
     blocks = row_blocks(len(rows), ROW_ELEMENTS, both.device)
-    entries = [_entries(*part) for block in blocks for part in problem.solve(rows[block], None)]
+    entries = [_entries(*part) for block in blocks for part in problem.solve(rows[block])]
     indices, weights = (torch.cat(parts, -1) for parts in zip(*entries, strict=True))
     indices[0] -= n_samples
     return coo_matrix(indices, weights.to(points), (len(rows), n_samples))
@@ -92,7 +113,15 @@ class _Problem:
     Only the first `n_columns` points take weight.
     """
 
-    def __init__(self, points: Tensor, embedding: Tensor, n_columns: int) -> None:
+    def __init__(
+        self,
+        points: Tensor,
+        embedding: Tensor,
+        n_columns: int,
+        limit: Limit,
+        start: SelfExpression | None,
+    ) -> None:
+        self.limit, self.start = limit, start
         self.tolerance = solver_tolerance(points.dtype)
         points = points - points[:n_columns].mean(0)  # weights that sum to 1 do not see a shift
         if (points.square().sum(1) + embedding.square().sum(1)).max() > FLOAT32_SPREAD:
@@ -101,14 +130,46 @@ class _Problem:
         self.squares = embedding.square().sum(1, keepdim=True)
         ones = torch.ones_like(self.squares)
         self.columns = torch.cat([points, embedding, -self.squares, ones], 1)[:n_columns]
+        if start is None:
+            shape = len(points), min(limit.max_links or 0, n_columns)
+            flags = torch.zeros(shape, dtype=torch.bool, device=points.device)
+            self.confinement = Confinement(flags.any(1), flags.long(), flags)
+        else:
+            self.confinement = Confinement(*map(torch.clone, start.confinement))
 
-    def solve(
-        self, rows: Tensor, start: SelfExpression | None
-    ) -> Iterator[tuple[Tensor, Tensor, Solution]]:
+    def solve(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Solution]]:
         """Yield rows, their candidate columns and their solutions, as they are finished."""
-        candidates, dual = self.cold_start(rows) if start is None else self.warm_start(rows, start)
+        confined, columns, allowed = self.confinement
+        if self.start is None:
+            candidates, dual = self.cold_start_(rows)
+        else:
+            dual = self.start.dual[rows].to(self.points)
+        free = (~confined[rows]).nonzero()[:, 0]
+        if len(free):
+            if self.start is None:
+                candidates = candidates[free]
+            else:
+                width = max(MIN_CANDIDATES, 3 * int(self.start.support[rows[free]].max()) // 2)
+                candidates = self.best_columns(rows[free], dual[free], width)
+            yield from self.grow_(rows[free], candidates, dual[free])
+        rows, dual = rows[confined[rows]], dual[confined[rows]]
+        if len(rows):
+            yield rows, columns[rows], self.solve_on(rows, columns[rows], dual, allowed[rows])
+
+    def grow_(
+        self, rows: Tensor, candidates: Tensor, dual: Tensor
+    ) -> Iterator[tuple[Tensor, Tensor, Solution]]:
+        """Add candidates until each row is solved over all columns, or has to be confined."""
+        max_links = self.limit.max_links or len(self.columns)
         while True:
             solution = self.solve_on(rows, candidates, dual)
+            full = solution.weights.count_nonzero(1) > max_links
+            if candidates.shape[1] > max_links and full.any():
+                self.confine_(rows[full])
+                rows, candidates = rows[~full], candidates[~full]
+                solution = Solution(*(part[~full] for part in solution))
+                if not len(rows):
+                    return
             unsolved, more = self.scan_(rows, candidates, solution)
             if not len(more):
                 yield rows, candidates, solution
@@ -118,21 +179,37 @@ class _Problem:
             rows, dual = rows[keep], solution.dual[keep]
             candidates = torch.cat([candidates[keep], more], 1)
 
-    def cold_start(self, rows: Tensor) -> tuple[Tensor, Tensor]:
+    def confine_(self, rows: Tensor) -> None:
+        """To the nearest columns at first. Later, to some that hold the last solution.
+
+        So the objective cannot rise.
+        """
+        confined, columns, _ = self.confinement
+        confined[rows] = confined.new_ones(())
+        if self.start is not None:
+            dual = self.start.dual[rows].to(self.points)
+            columns[rows] = self.best_columns(rows, dual, columns.shape[1])
+
+    def cold_start_(self, rows: Tensor) -> tuple[Tensor, Tensor]:
         """The first candidates and dual: each row's nearest neighbours, with equal weights."""
-        width = min(MIN_CANDIDATES, len(self.columns))
+        confined, columns, allowed = self.confinement
+        width, count = min(MIN_CANDIDATES, len(self.columns)), columns.shape[1]
         index = NeighbourIndex(Samples.of_view(self.points[: len(self.columns)]))
+        nearest = index.query(max(width, count), Samples.of_view(self.points[rows]))
+        if count:
+            columns[rows] = nearest.columns[:, :count]
+            allowed[rows] = in_reach(nearest.first(count)) | (not self.limit.local)
+            confined[rows] = confined.new_full((), self.limit.local)
         dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
         dual[:, -1] = 1 / width
-        return index.query(width, Samples.of_view(self.points[rows])).columns, dual
+        return nearest.columns[:, :width], dual
 
-    def warm_start(self, rows: Tensor, start: SelfExpression) -> tuple[Tensor, Tensor]:
-        """The first candidates and dual: the columns that score best under the old dual."""
-        n_samples, dual = len(self.columns), start.dual[rows].to(self.points)
-        width = min(max(MIN_CANDIDATES, 3 * int(start.support[rows].max()) // 2), n_samples)
-        blocks = row_blocks(len(rows), n_samples, rows.device)
+    def best_columns(self, rows: Tensor, dual: Tensor, width: int) -> Tensor:
+        """The columns that score best under an old dual."""
+        blocks = row_blocks(len(rows), len(self.columns), rows.device)
+        width = min(width, len(self.columns))
         best = (top_columns(self.scores(rows[block], dual[block]), width) for block in blocks)
-        return concatenated(best, len(rows)), dual
+        return concatenated(best, len(rows))
 
     def scan_(self, rows: Tensor, candidates: Tensor, solution: Solution) -> tuple[Tensor, Tensor]:
         """Add the other columns to each gap. Returns the unsolved rows and their best ones."""
@@ -161,13 +238,17 @@ class _Problem:
         factors = [-residual, 2 * self.embedding[rows], torch.ones_like(level), constant]
         return torch.cat(factors, 1) @ self.columns.T
 
-    def solve_on(self, rows: Tensor, candidates: Tensor, dual: Tensor) -> Solution:
-        """Solve each row's problem with all weight on its candidates."""
+    def solve_on(
+        self, rows: Tensor, candidates: Tensor, dual: Tensor, allowed: Tensor | None = None
+    ) -> Solution:
+        """Solve each row's problem with all weight on its candidates, or those `allowed`."""
         parts, row_elements = [], candidates.shape[1] * self.columns.shape[1]
         for block in row_blocks(len(rows), row_elements, rows.device):
             own, others = rows[block], candidates[block]
             directions = OwnDirections(differences(self.points, self.points[own], others))
             costs = differences(self.embedding, self.embedding[own], others).square_().sum(2)
+            if allowed is not None:
+                costs.masked_fill_(~allowed[block], FORBIDDEN)
             # Half of the tolerance is left for the columns outside.
             parts.append(solve_simplex_qps(directions, costs, dual[block], self.tolerance / 2))
         return Solution(*map(torch.cat, zip(*parts, strict=True)))

@@ -3,7 +3,8 @@
 import math
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any
+from functools import cache
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import select_views
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
+from torch_mvc.methods.dwmvc.contents import contents_and_points
 from torch_mvc.methods.dwmvc.draw_and_merge import cheapest_clusters
 from torch_mvc.methods.dwmvc.information import (
     ROUNDING,
@@ -23,8 +25,11 @@ from torch_mvc.methods.dwmvc.information import (
 )
 from torch_mvc.methods.dwmvc.model import initialise, step
 from torch_mvc.methods.dwmvc.similarity import dense_similarity, neighbour_similarity
+from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
+from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler, scale_to_unit_length
+from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import count_entries
 
 TABLE_BYTES = 32  # for each column and cluster of each restart
@@ -41,12 +46,15 @@ class DWMVC(MultiViewClusterer):
     gamma : γ. A finite value rewards a low entropy of the cluster sizes.
     prior : p(x) in each distribution: "mass", in proportion to the sample's total, or "uniform".
     n_neighbors : nearest samples that the similarity keeps. None is the paper's dense matrix.
-    sigma : σ of the similarity between unit-length samples. None takes it from the data.
+    sigma : σ of the similarity between scaled samples. None takes it from the data.
+    scaling : "auto" keeps a sample's size in the views where it matters. "unit" takes every view
+        for counts, as the paper does, and compares unit-length samples.
     view_weights : "information" for eqs. (9) and (10), "equal", or one number per view.
     view : None uses each view, an index only that one, and "concatenated" all as a single view.
     block_size : samples drawn at a time. 1 is the paper's loop; None takes n/4 to n/16.
     n_init : restarts, which run together. The one with the best objective is kept.
-    init : (n,) labels for the first restart to start from. The others start at random.
+    init : (n,) labels for the first restart to start from. The others start at random, but
+        the last from k-means if a view keeps its samples' sizes.
     max_iter : most sweeps over the samples.
     device : "auto", "cpu", "cuda" or "cuda:N".
     dtype : "float32", or "float64", which has no fused kernel and is several times slower.
@@ -64,20 +72,22 @@ class DWMVC(MultiViewClusterer):
     """
 
     _takes_missing_views = True
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
 
     similarity_weight: float = 0.5
     gamma: float = math.inf
     prior: str = "mass"
     n_neighbors: int | None = 30
     sigma: float | None = None
+    scaling: str = "auto"
     view_weights: str | Sequence[float] = "information"
     view: int | str | None = None
     block_size: int | None = None
     n_init: int = 10
     init: Any = None
 
-    _scaler: Scaler = field(init=False)  # for the similarity. It has no recipes if λ is 0.
-    _points: list[Tensor] = field(init=False)  # the views that it scaled in the fit
+    _scaler: Scaler = field(init=False)  # it has no recipes if λ is 0 and the scaling "unit"
+    _points: list[Tensor] = field(init=False)  # of the similarity, or none if λ is 0
     _scales: list[list[float]] = field(init=False)  # of each Joint
     _n_samples: int = field(init=False)
     _columns: Tensor = field(init=False)  # those of the Bottleneck that have entries
@@ -86,6 +96,7 @@ class DWMVC(MultiViewClusterer):
     def _check_parameters(self) -> None:
         check_number("similarity_weight", self.similarity_weight)
         check_choice("prior", self.prior, "mass", "uniform")
+        check_choice("scaling", self.scaling, *SCALINGS)
         check_integer("n_init", self.n_init)
         if self.gamma != math.inf:
             check_number("gamma", self.gamma, positive=True)
@@ -114,8 +125,8 @@ class DWMVC(MultiViewClusterer):
                 f"The similarity keeps each sample's {self.n_neighbors} nearest. "
                 "n_neighbors=None is the paper's dense matrix."
             )
-        starts = self._starts(len(samples), generator).to(samples.present.device)
         problem = self._problem(select_views(samples, self.view), dtype)
+        starts = self._starts(len(samples), generator).to(samples.present.device)
         state = initialise(problem, starts, self.n_clusters, self.block_size)
         restarts = state.active
         for _ in self._iterations():
@@ -136,20 +147,22 @@ class DWMVC(MultiViewClusterer):
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
         samples = select_views(samples, self.view)
-        queries = self._scaler(samples).views if self._points else []
-        counts = [*samples.views, *map(self._similarity, self._points, queries)]
+        scaled = self._scaler(samples) if self._scaler.recipes else samples
+        contents, queries = contents_and_points(samples, scaled, self._scaler.recipes)
+        counts = [*contents, *self._contexts(queries)]
         uniform = self.prior == "uniform"
         joints = joint_distributions(counts, uniform, self._scaler.dtype, self._scales)
         return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums)
 
     def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
         """Eq. (11) for these views. Sets both kinds of weight."""
-        self._scaler, self._points = Scaler([], dtype), []
-        if self.similarity_weight:
-            self._scaler, scaled = scale_to_unit_length(samples, dtype)
-            self._points = scaled.views
+        self._scaler, scaled = Scaler([], dtype), samples
+        if self.similarity_weight or self.scaling != "unit":
+            self._scaler, scaled = fit_scaler(samples, self.scaling, dtype)
+        contents, points = contents_and_points(samples, scaled, self._scaler.recipes)
+        self._points = points if self.similarity_weight else []
         # The contents p(X, Yᵛ), eq. (6), and then the contexts p(X, X̂ᵛ), eq. (7).
-        counts = [*samples.views, *map(self._similarity, self._points)]
+        counts = [*contents, *self._contexts()]
         joints = joint_distributions(counts, self.prior == "uniform", dtype)
         m = len(samples.views)
         self.content_weights_ = self._weights(joints[:m])
@@ -163,10 +176,24 @@ class DWMVC(MultiViewClusterer):
         self._n_samples = len(samples)
         return self._bottleneck(joints)
 
-    def _similarity(self, points: Tensor, queries: Tensor | None = None) -> Tensor:
-        if self.n_neighbors is None:
-            return dense_similarity(points, self.sigma, queries)
-        return neighbour_similarity(points, self.sigma, self.n_neighbors, queries)
+    def _contexts(self, queries: list[Tensor] | None = None) -> list[Tensor]:
+        """Each view's similarities to the fitted samples.
+
+        In a few dimensions any cut keeps most neighbours together, even in noise. So measurements
+        have no context of their own, and share that of all views together.
+        """
+
+        @cache
+        def similarity(*views: int) -> Tensor:
+            points = [self._points[v] for v in views]
+            asked = None if queries is None else [queries[v] for v in views]
+            if self.n_neighbors is None:
+                return dense_similarity(points, self.sigma, asked)
+            return neighbour_similarity(points, self.sigma, self.n_neighbors, asked)
+
+        views, recipes = range(len(self._points)), self._scaler.recipes
+        shared = [v for v in views if recipes[v].is_measured and self._points[v].any()]
+        return [similarity(*views) if v in shared else similarity(v) for v in views]
 
     def _term_weights(self) -> list[float]:
         """The a_v, and then the λb_v."""
@@ -199,12 +226,18 @@ class DWMVC(MultiViewClusterer):
         return np.divide(given, sum(given))
 
     def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
-        """(n, n_init) random partitions into clusters of equal size, the first from `init`."""
+        """(n, n_init) partitions: random ones of equal sizes, but the first from `init`."""
         k = self.n_clusters
         draws = [
             torch.randperm(n_samples, generator=generator, device="cpu") % k
             for _ in range(self.n_init)
         ]
+        if self._points and self._scaler.sized_share:
+            # On a map of few dimensions, single moves rarely mend a cluster that was cut in two.
+            points = Grams(self._points).principal_components(2 * k + 10)
+            labels = kmeans(points, k, self.n_init, generator).labels.cpu()
+            if len(labels.unique()) == k:
+                draws[-1] = labels
         if self.init is not None:
             init = np.asarray(self.init.cpu() if isinstance(self.init, Tensor) else self.init)
             if init.shape != (n_samples,) or not np.array_equal(np.unique(init), np.arange(k)):

@@ -1,7 +1,8 @@
-"""Gaussian similarities exp(−‖x_i − x_j‖² / 2σ²) between unit-length samples.
+"""Gaussian similarities exp(−‖x_i − x_j‖² / 2σ²) between scaled samples.
 
-A row of zeros is similar to nothing. Both forms return a COO matrix with a column for each sample
-of `view`, and a row for each of those or, if they are given, for each of the `queries`.
+Squared distances are averaged over the given views, and a row of zeros counts as missing. Both
+forms return a COO matrix with a column for each sample of `views`, and a row for each of those or,
+if they are given, for each of the `queries`.
 """
 
 import torch
@@ -17,24 +18,34 @@ from torch_mvc.ops.sparse import in_layout_of
 SCALE_NEIGHBOUR = 7
 
 
-def dense_similarity(view: Tensor, sigma: float | None, queries: Tensor | None = None) -> Tensor:
+def dense_similarity(
+    views: list[Tensor], sigma: float | None, queries: list[Tensor] | None = None
+) -> Tensor:
     """Between all pairs. By default σ² is a tenth of the mean squared distance."""
-    mean_distance = 2 * float(total_variance(view))
+    spreads = [float(total_variance(view)) for view in views]
+    mean_distance = 2 * sum(spreads) / max(sum(map(bool, spreads)), 1)
     variance = max(mean_distance / 10, TIE) if sigma is None else sigma**2
-    queries = view if queries is None else in_layout_of(queries, view)
-    distances = torch.cat([2 - 2 * cosines for _, cosines in gram_blocks(view, queries)])
-    similarity = distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_()
-    return similarity.mul_(_samples(queries).present).mul_(_samples(view).present.T).to_sparse_coo()
+    fitted, asked = _samples(views), _samples(queries or views).map(in_layout_of, views)
+    distances = torch.zeros(len(asked), len(fitted), dtype=views[0].dtype, device=views[0].device)
+    for (view, has), (rows, row_has) in zip(fitted.each_view(), asked.each_view(), strict=True):
+        squares, row_squares = squared_lengths(view), squared_lengths(rows)[:, None]
+        for block, products in gram_blocks(view, rows):
+            products.mul_(-2).add_(squares).add_(row_squares[block])
+            distances[block] += products.mul_(has).mul_(row_has[block, None])
+    shared = asked.present.to(distances) @ fitted.present.to(distances).T
+    distances.div_(shared).masked_fill_(shared == 0, torch.inf)
+    return distances.masked_fill_(distances < TIE, 0).div_(-2 * variance).exp_().to_sparse_coo()
 
 
 def neighbour_similarity(
-    view: Tensor, sigma: float | None, n_neighbors: int, queries: Tensor | None = None
+    views: list[Tensor], sigma: float | None, n_neighbors: int, queries: list[Tensor] | None = None
 ) -> Tensor:
     """From each sample to its `n_neighbors` nearest others."""
-    count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), len(view))
-    index = NeighbourIndex(_samples(view))
+    n_samples = len(views[0])
+    count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
+    index = NeighbourIndex(_samples(views))
     nearest = index.query(count, None if queries is None else _samples(queries))
-    return gaussian_links(nearest, sigma, min(n_neighbors, count - 1)).matrix(len(view))
+    return gaussian_links(nearest, sigma, min(n_neighbors, count - 1)).matrix(n_samples)
 
 
 def gaussian_links(nearest: Nearest, sigma: float | None, count: int) -> Links:
@@ -49,6 +60,5 @@ def gaussian_links(nearest: Nearest, sigma: float | None, count: int) -> Links:
     return Links(nearest.columns, (distances / (-2 * variance)).exp_().mul_(kept))
 
 
-def _samples(view: Tensor) -> Samples:
-    """A row of zeros counts as missing."""
-    return Samples([view], squared_lengths(view)[:, None] > 0)
+def _samples(views: list[Tensor]) -> Samples:
+    return Samples(views, torch.stack([squared_lengths(view) > 0 for view in views], 1))

@@ -74,11 +74,12 @@ class AllSamples:
 class Neighbours:
     """Row i belongs to sample `rows[i]`, and its candidates are the samples `columns[i]`."""
 
-    def __init__(self, rows: Tensor, columns: Tensor) -> None:
-        self.rows, self.columns = rows, columns
+    def __init__(self, rows: Tensor, columns: Tensor, in_reach: Tensor | bool = True) -> None:
+        """in_reach: (n, w), false for a candidate that is never allowed."""
+        self.rows, self.columns, self.in_reach = rows, columns, in_reach
 
     def allowed(self, present: Tensor) -> Tensor:
-        return present[self.columns] & present[self.rows, None]
+        return present[self.columns] & present[self.rows, None] & self.in_reach
 
     def squared_distances(self, points: Tensor) -> Tensor:
         return concatenated(

@@ -1,6 +1,7 @@
 """The estimator SubspaceFusion."""
 
 from dataclasses import field
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -12,16 +13,17 @@ from torch_mvc.methods.base.graph import GraphClusterer
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.subspace_fusion import model, printed
 from torch_mvc.methods.subspace_fusion.candidates import AllSamples, Candidates, Neighbours
+from torch_mvc.methods.subspace_fusion.search import nearest_candidates
 from torch_mvc.methods.subspace_fusion.view_graph import ViewGraph
+from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.graph import BYTES_PER_LINK
-from torch_mvc.ops.neighbours import Links, NeighbourIndex
+from torch_mvc.ops.neighbours import Links
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import MIN_VARIANCE, Scaler, scale_to_unit_length
-from torch_mvc.ops.scaling import inverse_document_frequency, scale_columns, variance
+from torch_mvc.ops.scaler import Recipe, Scaler
+from torch_mvc.ops.scaling import inverse_document_frequency, scale_columns
 from torch_mvc.ops.sparse import in_layout_of
 
-# By default, all samples are candidates up to this many, and beyond it the nearest few.
-MAX_UNRESTRICTED_SAMPLES, DEFAULT_NEIGHBOURS = 1024, 48
+DEFAULT_NEIGHBOURS = 56
 # A new sample is linked to as many as the fitted ones, or to this many if they had all.
 MAX_PREDICTION_NEIGHBOURS, PREDICTION_ROWS = 96, 2048
 # The default β lowers a link between two clusters by about this much in the Z-step.
@@ -43,7 +45,9 @@ class SubspaceFusion(GraphClusterer):
         None takes n m / (2000 k), which acts alike at every size.
     ridge : ρ, weight of eq. (2)'s ‖Zᵛ‖². Eq. (5) is ρ = 0. None takes 1, or 0 with `closed_form`.
     n_neighbors : the nearest samples that a sample may be linked to, or None for all.
-        "auto" takes all up to 1,024 samples, and 48 beyond.
+        "auto" takes 56, or all with `closed_form`.
+    scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
+        sample to unit length. "auto" also centres dense views in the search for candidates.
     idf : weight each feature by its inverse document frequency first, as for word counts.
     closed_form : use eqs. (8) and (14) as printed, which ignore the constraints. For comparison
         only: the accuracy decays as the graphs approach the identity.
@@ -69,11 +73,13 @@ class SubspaceFusion(GraphClusterer):
     """
 
     _takes_missing_views = True
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
 
     alpha: float = 1.0
     beta: float | None = None
     ridge: float | None = None
     n_neighbors: int | str | None = "auto"
+    scaling: str = "auto"
     idf: bool = False
     closed_form: bool = False
     max_iter: int = 30
@@ -86,6 +92,7 @@ class SubspaceFusion(GraphClusterer):
         super()._check_parameters()
         check_number("alpha", self.alpha, positive=True)
         check_number("tol", self.tol)
+        check_choice("scaling", self.scaling, *SCALINGS)
         for name in ("idf", "closed_form"):
             check_choice(name, getattr(self, name), False, True)
         for name in ("beta", "ridge"):
@@ -108,9 +115,8 @@ class SubspaceFusion(GraphClusterer):
     def _count_neighbours(self, n_samples: int) -> int | None:
         count = self.n_neighbors
         if isinstance(count, str):
-            unrestricted = n_samples <= MAX_UNRESTRICTED_SAMPLES or self.closed_form
-            count = None if unrestricted else DEFAULT_NEIGHBOURS
-        return None if count is None or count >= n_samples - 1 else count
+            count = None if self.closed_form else DEFAULT_NEIGHBOURS
+        return None if count is None else min(count, n_samples - 1)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n, m, itemsize = len(samples), len(samples.views), 8 if self._needs_float64 else itemsize
@@ -118,7 +124,7 @@ class SubspaceFusion(GraphClusterer):
         width = count or n
         factors = sum(n * min(d, width) * ((count or 1) + 2) for d in self.n_features_) * itemsize
         graphs = n * width * ((3 * m + 10) * itemsize + (BYTES_PER_LINK if count else 0))
-        rest = samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
+        rest = 2 * samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
         advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
         return factors + graphs + rest, advice
 
@@ -130,7 +136,7 @@ class SubspaceFusion(GraphClusterer):
             raise InputError("closed_form needs every view of every sample.")
         self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
         working_dtype = torch.float64 if self._needs_float64 else dtype
-        self._scaler, self._fitted = _scale_to_unit_variance(samples, working_dtype, self.idf)
+        self._scaler, self._fitted = _scale(samples, self.scaling, working_dtype, self.idf)
         candidates = self._candidates(self._fitted)
         problem = model.Problem(self._fitted, candidates, k, self.alpha, self.beta_, self._ridge)
         updates = printed if self.closed_form else model
@@ -156,41 +162,39 @@ class SubspaceFusion(GraphClusterer):
         self.n_neighbors_ = count = self._count_neighbours(n)
         if count is None:
             return AllSamples(n, device)
-        self.notes_.append(
-            f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
-        )
-        columns = NeighbourIndex(samples).query(count).columns.sort().values
-        return Neighbours(torch.arange(n, device=device), columns)
+        if count < n - 1:
+            self.notes_.append(
+                f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
+            )
+        near = self._nearest(count)
+        return Neighbours(torch.arange(n, device=device), *near)
+
+    def _nearest(self, count: int, queries: Samples | None = None) -> tuple[Tensor, Tensor]:
+        centred = self.scaling == "auto"
+        return nearest_candidates(self._fitted, self._scaler, count, centred, queries)
 
     def _links(self, samples: Samples) -> Tensor:
         """Eq. (2) in each view, on the nearest fitted samples, fused with the fitted r."""
         fitted, device = self._fitted, samples.present.device
         samples = self._scaler(samples).map(in_layout_of, fitted.views)
         count = min(self.n_neighbors_ or MAX_PREDICTION_NEIGHBOURS, len(fitted))
-        columns = NeighbourIndex(fitted).query(count, samples).columns
+        columns, allowed = self._nearest(count, samples)
         view_weights, links = np.maximum(self.view_weights_, model.MIN_SHARE).tolist(), []
         for rows in torch.arange(len(samples), device=device).split(PREDICTION_ROWS):
             used, slots = columns[rows].unique(return_inverse=True)
             both = fitted.take(used).followed_by(samples.take(rows))
-            candidates = Neighbours(torch.arange(len(used), len(both), device=device), slots)
+            own = torch.arange(len(used), len(both), device=device)
+            candidates = Neighbours(own, slots, allowed[rows])
             graphs = [ViewGraph(*v, candidates, self.alpha, self._ridge) for v in both.each_view()]
             fused, shares = model.fuse(graphs, view_weights)
             links.append(normalize(fused / shares.clamp_min(model.MIN_SHARE), p=1))
         return Links(columns, torch.cat(links).to(self.embedding_)).matrix(len(fitted))
 
 
-def _scale_to_unit_variance(
-    samples: Samples, dtype: torch.dtype, idf: bool
-) -> tuple[Scaler, Samples]:
-    """Unit-length samples, and then a variance of 1 in each view, so that one α suits them all."""
-    counts = samples.present.sum(0)
-    columns: list[Tensor | None] = [None] * len(counts)
-    if idf:
-        columns = list(map(inverse_document_frequency, samples.views, counts))
-        samples = samples.map(scale_columns, columns)
-    unit, samples = scale_to_unit_length(samples, dtype)
-    variances = torch.stack(list(map(variance, samples.views, counts)))
-    scales = variances.clamp_min(MIN_VARIANCE).rsqrt().tolist()
-    steps = zip(unit.recipes, columns, scales, strict=True)
-    recipes = [recipe._replace(columns=factors, scale=scale) for recipe, factors, scale in steps]
-    return Scaler(recipes, dtype), samples.map(torch.mul, scales)
+def _scale(samples: Samples, scaling: str, dtype: torch.dtype, idf: bool) -> tuple[Scaler, Samples]:
+    """Views of variance 1, so that one α suits them all."""
+    if not idf:
+        return fit_scaler(samples, scaling, dtype, unit_variance=True)
+    columns = list(map(inverse_document_frequency, samples.views, samples.present.sum(0)))
+    scaler, samples = _scale(samples.map(scale_columns, columns), scaling, dtype, idf=False)
+    return scaler._replace(recipes=list(map(Recipe.after, scaler.recipes, columns))), samples

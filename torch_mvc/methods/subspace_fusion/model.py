@@ -112,12 +112,17 @@ def misfit_of(consensus: Tensor, graphs: ViewGraphs, view_weights: list[float]) 
 def initial_view_weights(graphs: ViewGraphs, distances: Tensor, n_clusters: int) -> list[float]:
     """Equal weights, but lower for a view that says less than half as much about F as the best.
 
-    What a view says is how much shorter its links are, in F, than those of chance.
+    What a view says is how much shorter its links are, in F, than its links would be by chance.
     distances: (n, w), the ‖f_i − f_j‖², whose mean over all pairs is 2(k − 1)/n.
     """
-    lengths = torch.stack([(g.weights * distances).sum() / g.weights.sum() for g in graphs])
-    chance = 2 * max(n_clusters - 1, 1) / len(distances)
-    gains = (1 - lengths.double() / chance).nan_to_num(0).clamp_min(1e-3)
+
+    def length(links: Tensor) -> Tensor:
+        return (links * distances).sum() / links.sum()
+
+    # Candidates are near each other already, which is no merit of a view that links to them.
+    savings = torch.stack([length(g.allowed) - length(g.weights) for g in graphs])
+    mean = 2 * max(n_clusters - 1, 1) / len(distances)
+    gains = (savings.double() / mean).nan_to_num(0).clamp_min(1e-3)
     gains = gains.clamp_max(gains.max() / 2)
     return (gains / gains.sum()).tolist()
 
