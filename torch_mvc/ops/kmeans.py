@@ -40,21 +40,29 @@ def kmeans(
 
     mean = points.mean(0)
     points = points - mean  # distances come from inner products, which cancel less when centred
-    threshold = TOLERANCE * points.square().sum() / len(points)
-    centres = _plus_plus(points, n_clusters, n_init, generator)
-    moving = torch.arange(n_init, device=points.device)
-    for _ in range(n_steps or MAX_LLOYD_STEPS):
-        before = centres[moving]
-        centres[moving] = after = _lloyd_step(points, before)
-        moving = moving[(after - before).square().sum((1, 2)) > threshold]
-        if not len(moving):
-            break
+    centres, moving = lloyd(points, n_clusters, n_init, generator, n_steps or MAX_LLOYD_STEPS)
     distances, labels = nearest_centres(points, centres)
     best = distances.sum(1, dtype=torch.float64).argmin()
     converged = not len(moving) or best not in moving
     if not converged and n_steps is None:
         warn_at_limit("k-means", MAX_LLOYD_STEPS)
     return Clustering(labels[best], centres[best] + mean, converged)
+
+
+def lloyd(
+    points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator, n_steps: int
+) -> tuple[Tensor, Tensor]:
+    """The (n_init, k, d) centres of centred points, and the restarts that have not converged."""
+    threshold = TOLERANCE * points.square().sum() / len(points)
+    centres = _plus_plus(points, n_clusters, n_init, generator)
+    moving = torch.arange(n_init, device=points.device)
+    for _ in range(n_steps):
+        before = centres[moving]
+        centres[moving] = after = _lloyd_step(points, before)
+        moving = moving[(after - before).square().sum((1, 2)) > threshold]
+        if not len(moving):
+            break
+    return centres, moving
 
 
 def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:

@@ -13,12 +13,15 @@ from torch_mvc.ops.scaling import (
     filled_part,
     log_lengths,
     map_entries,
+    row_totals,
     scale_columns,
+    scale_rows,
     shift_rows,
     squared_lengths,
     total_variance,
     unit_rows,
 )
+from torch_mvc.ops.sparse import for_products, take_columns
 
 MIN_VARIANCE = 0.01  # unit rows with less total variance differ too little to be told apart
 
@@ -36,6 +39,12 @@ class Recipe(NamedTuple):
     mean: Tensor | None = None  # subtracted after that
     scale: float = 1  # a last factor, which is 0 for a constant view
     offset: Tensor | None = None  # see `_remove_offset`
+    depth: float | None = None  # first of all, scale each row to this total
+    log_unit: float | None = None  # take log(1 + x / log_unit), in place of the root
+    ratios: bool = False  # then subtract each row's mean, which gives centred log-ratios
+    kept: Tensor | None = None  # then drop all columns but these
+    axes: Tensor | None = None  # (features, components), to project on last of all
+    origin: Tensor | None = None  # (components,), subtracted from the rows that are not zeros
 
     @property
     def is_measured(self) -> bool:
@@ -52,8 +61,16 @@ class Recipe(NamedTuple):
         """The scaled view, in which samples that are not `present` are rows of zeros."""
         if not self.sparse:
             view = view.to_dense()
+        if self.depth is not None:
+            view = scale_rows(view, (self.depth / row_totals(view)).nan_to_num(posinf=0))
         if self.root:
             view = map_entries(lambda x: x.abs().sqrt_().copysign_(x), view)
+        if (log_unit := self.log_unit) is not None:
+            view = map_entries(lambda x: (x.abs() / log_unit).log1p_().copysign_(x), view)
+        if self.ratios:
+            view = view - view.mean(1, keepdim=True)
+        if self.kept is not None:
+            view = take_columns(view, self.kept)
         if self.fences is not None:
             view = view.clamp(*self.fences.to(view))
         if self.centre is not None:
@@ -70,7 +87,14 @@ class Recipe(NamedTuple):
             view = view * (self.scale * present[:, None].to(view))
         elif self.scale != 1:
             view = view * self.scale
-        return view.to(dtype)
+        return self.project(view).to(dtype)
+
+    def project(self, scaled: Tensor) -> Tensor:
+        """The last step of `apply`."""
+        if self.axes is None or self.origin is None:
+            return scaled
+        scores = for_products(scaled.to(self.axes.dtype)) @ self.axes - self.origin
+        return scores * (squared_lengths(scaled) > 0)[:, None]
 
 
 class Scaler(NamedTuple):

@@ -35,11 +35,8 @@ def squared_lengths(view: Tensor) -> Tensor:
 
 def variance(view: Tensor, n_present: Tensor) -> Tensor:
     """The variance of `n_present` rows, summed over the columns. Any other rows are zeros."""
-    if view.is_sparse:
-        total = group_sums(view.indices()[1], view.values(), view.shape[1])
-    else:
-        total = view.sum(0)
-    return squared_lengths(view).sum() / n_present - (total / n_present).square().sum()
+    mean = column_totals(view) / n_present
+    return squared_lengths(view).sum() / n_present - mean.square().sum()
 
 
 def total_variance(view: Tensor) -> Tensor:
@@ -94,6 +91,25 @@ def scale_columns(view: Tensor, weights: Tensor) -> Tensor:
         return view * weights
     values = view.values() * weights[view.indices()[1]]
     return coo_matrix(view.indices(), values, view.shape, is_coalesced=True)
+
+
+def scale_rows(view: Tensor, weights: Tensor) -> Tensor:
+    if not view.is_sparse:
+        return view * weights[:, None]
+    values = view.values() * weights[view.indices()[0]]
+    return coo_matrix(view.indices(), values, view.shape, is_coalesced=True)
+
+
+def row_totals(view: Tensor) -> Tensor:
+    if view.is_sparse:
+        return group_sums(view.indices()[0], view.values(), len(view))
+    return view.sum(1)
+
+
+def column_totals(view: Tensor) -> Tensor:
+    if view.is_sparse:
+        return group_sums(view.indices()[1], view.values(), view.shape[1])
+    return view.sum(0)
 
 
 def map_entries(function: Callable[[Tensor], Tensor], view: Tensor) -> Tensor:

@@ -50,6 +50,13 @@ class CompressedRows:
         rows, columns = matrix.indices()
         return cls(rows, columns, matrix.values(), len(matrix))
 
+    @classmethod
+    def of_equal_rows(cls, columns: Tensor, values: Tensor) -> "CompressedRows":
+        """From (n, width) columns and values. A row may have a column more than once."""
+        rows = torch.arange(len(columns), dtype=columns.dtype, device=columns.device)
+        rows = rows[:, None].expand_as(columns).flatten()
+        return cls(rows, columns.flatten(), values.flatten(), len(columns))
+
     def owners(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
@@ -119,12 +126,22 @@ def in_layout_of(matrix: Tensor, model: Tensor) -> Tensor:
 
 def take_rows(matrix: Tensor, rows: Tensor) -> Tensor:
     """Distinct rows, in ascending order, of a dense or COO matrix."""
+    return _take(matrix, rows, 0)
+
+
+def take_columns(matrix: Tensor, columns: Tensor) -> Tensor:
+    """Distinct columns, in ascending order, of a dense or COO matrix."""
+    return _take(matrix, columns, 1)
+
+
+def _take(matrix: Tensor, chosen: Tensor, dim: int) -> Tensor:
     if not matrix.is_sparse:
-        return matrix[rows]
-    numbers = rows.new_full((len(matrix),), -1)
-    numbers[rows] = torch.arange(len(rows), device=rows.device)
-    indices = torch.stack([numbers[matrix.indices()[0]], matrix.indices()[1]])
-    kept, shape = indices[0] >= 0, (len(rows), matrix.shape[1])
+        return matrix.index_select(dim, chosen)
+    numbers = chosen.new_full((matrix.shape[dim],), -1)
+    numbers[chosen] = torch.arange(len(chosen), device=chosen.device)
+    indices, shape = matrix.indices().clone(), list(matrix.shape)
+    indices[dim], shape[dim] = numbers[indices[dim]], len(chosen)
+    kept = indices[dim] >= 0
     return coo_matrix(indices[:, kept], matrix.values()[kept], shape, is_coalesced=True)
 
 

@@ -1,65 +1,139 @@
-"""How many clusters there are: the number at which the graphs agree on a clean split."""
+"""How many clusters there are: the number at which the trees are clearest, beyond chance."""
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
+import numpy as np
 import torch
+from torch import Tensor
 
-from torch_mvc.methods.auto.consensus import join_embeddings, usable_embeddings
-from torch_mvc.methods.auto.graphs import embeddings
-from torch_mvc.methods.auto.judge import Judge
+from torch_mvc.methods.auto.cloud import clouds_like
+from torch_mvc.methods.auto.forest import Forest, occupied, stability
+from torch_mvc.methods.auto.graphs import Graphs, build_graphs
+from torch_mvc.methods.auto.repeats import Distinct
 from torch_mvc.methods.auto.space import build_spaces
-from torch_mvc.ops.kmeans import kmeans
-from torch_mvc.ops.samples import Samples
 
-# A range is tried if a number that it shares with the one before has CLOSE times the best score.
-RANGES, CLOSE = [(2, 20), (15, 60), (45, 180)], 0.98
-MIN_MEAN_SIZE = 5
-FIRST_TRIES, N_STARTS = 20, 4
-
-
-def estimate_count(
-    samples: Samples, dtype: torch.dtype, generator: torch.Generator
-) -> dict[int, float]:
-    """The scores of the numbers that were tried."""
-    most, scores = max(len(samples) // MIN_MEAN_SIZE, 2), dict[int, float]()
-    for low, high in RANGES:
-        close = [count for count in scores if scores[count] >= CLOSE * max(scores.values())]
-        if scores and (max(close) < low or max(scores) >= most):
-            break
-        counts = range(low, min(high, most) + 1)
-        scorer = CountScorer(samples, low, counts[-1], dtype, generator)
-        step = math.ceil(len(counts) / FIRST_TRIES)
-        best = max(counts[::step], key=scorer)
-        for count in counts:
-            if abs(count - best) < step:
-                scorer(count)
-        scores |= scorer.scores
-    return dict(sorted(scores.items()))
+MAX_SAMPLES = 5000  # more are thinned for the estimate, and the fit then uses them all
+MAX_COUNT, MIN_MEAN_SIZE, N_TRIES = 200, 4, 28
+N_TREES = 4
+# Each forest is grown for one of these numbers, and serves those up to 4/3 of it.
+FOREST_COUNTS = (2, 6, 18, 54, 150)
+STABILITY_POWER = 0.25
+MAX_SUGGESTIONS = 5
+MIN_GAIN, GAIN_ERROR = 0.05, 1.5  # see `_score`
 
 
-class CountScorer:
-    """Scores any number of clusters from `low` to `high`, on one set of graphs."""
+class Level(NamedTuple):
+    """One number of clusters. All are means over the trees."""
 
-    def __init__(
-        self, samples: Samples, low: int, high: int, dtype: torch.dtype, generator: torch.Generator
-    ) -> None:
-        typical = round(math.sqrt(low * high))
-        spaces = build_spaces(samples, typical, dtype)
-        self.candidates = [each for space in spaces for each in embeddings(space, typical, high)]
-        self.judge, self.generator = Judge(spaces), generator
-        self.scores: dict[int, float] = {}
+    clarity: float  # and `diversity`: see `Verdict`
+    diversity: float
+    stability: float
 
-    def __call__(self, count: int) -> float:
-        """The share of the embeddings' variance between the clusters, times the root of modularity.
 
-        The first factor favours few clusters, and the second more.
-        """
-        if count not in self.scores:
-            candidates = usable_embeddings(self.candidates, count)
-            candidates = [each for each in candidates if each.n_pieces] or candidates
-            points = join_embeddings(candidates, [1] * len(candidates))
-            labels, centres, _ = kmeans(points, count, N_STARTS, self.generator)
-            within, total = (points - centres[labels]).norm(), (points - points.mean(0)).norm()
-            between = float((1 - (within / total).square()).nan_to_num(0))
-            self.scores[count] = between * math.sqrt(self.judge.modularity(labels, count))
-        return self.scores[count]
+class Rating(NamedTuple):
+    score: float  # from 0 to 1. It is 0 or less where a cloud without clusters does as well.
+    stability: float
+
+
+def rate_counts(
+    distinct: Distinct,
+    given: list[int],
+    n_steps: int,
+    dtype: torch.dtype,
+    generator: torch.Generator,
+) -> dict[int, Rating]:
+    """Rate the given numbers, or if there are none, a wide range. They come in ascending order."""
+    samples, copies, _ = distinct
+    if not given and len(samples) < 2 * MIN_MEAN_SIZE:
+        return {}
+    most_samples = max(MAX_SAMPLES, MIN_MEAN_SIZE * max(given, default=0))
+    if len(samples) > most_samples:
+        rows = torch.randperm(len(samples), generator=generator, device="cpu")[:most_samples]
+        rows = rows.sort().values.to(copies.device)
+        samples, copies = samples.take(rows), copies[rows]
+    n = len(samples)
+    pilot = min(max(round(math.sqrt(n) / 2), 4), 30)  # stands in for k while the views are prepared
+    spaces = build_spaces(samples, pilot, dtype)
+    survey = Survey(build_graphs(spaces, copies, 2), n_steps, generator)
+    cloud = Survey(build_graphs(clouds_like(spaces, pilot), copies, 2), n_steps, generator)
+
+    most = max(given, default=min(n // MIN_MEAN_SIZE, MAX_COUNT))
+    grid = [count for count in given if count > 1] or np.unique(np.geomspace(2, most, N_TRIES).round()).astype(int).tolist()
+    survey.try_counts(grid, keep_all=bool(given))
+    # A cloud's clarity changes slowly with the number of clusters.
+    cloud.try_counts({*(k for k in (3, 4, *FOREST_COUNTS) if k < most), most}, keep_all=True)
+    ratings = _rate(survey.levels, cloud.levels, n)
+    if ratings and not given:
+        best = max(ratings, key=ratings.__getitem__)
+        below = max((count for count in grid if count < best), default=best)
+        above = min((count for count in grid if count > best), default=best)
+        between = [count for count in range(below, above) if count not in grid]
+        survey.try_counts(between[:: 1 + len(between) // 6], keep_all=False)
+    one = {1: Rating(0, 1)} if not given or 1 in given else {}
+    return one | _rate(survey.levels, cloud.levels, n)
+
+
+def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) -> list[int]:
+    """The numbers that score higher than their neighbours, best first."""
+    if not ratings:
+        # A handful of distinct samples has no clusters, unless each is repeated many times.
+        return given or [len(copies) if copies.min() >= MIN_MEAN_SIZE else 1]
+    counts, scores = list(ratings), [rating.score for rating in ratings.values()]
+    peaks = [k for i, k in enumerate(counts) if scores[i] >= max(scores[max(i - 1, 0) : i + 2])]
+    best, *others = sorted(peaks, key=lambda count: -ratings[count].score)
+    return [best, *(count for count in others if ratings[count].score > 0)][:MAX_SUGGESTIONS]
+
+
+class Survey:
+    """The levels of forests on one set of graphs, by their number of clusters."""
+
+    def __init__(self, graphs: Graphs, n_steps: int, generator: torch.Generator) -> None:
+        self.graphs, self.n_steps, self.generator = graphs, n_steps, generator
+        self.levels: dict[int, Level] = {}
+        self._forests: dict[int, Forest] = {}
+
+    def try_counts(self, counts: Iterable[int], keep_all: bool) -> None:
+        """Unless `keep_all`, a level counts for the clusters that outlast the votes."""
+        for count in sorted(counts):
+            labels, verdict, _ = self._forest_for(count).at(count, keep_all)
+            left = int(occupied(labels, count).sum(1).median())
+            means = float(verdict.clarity.mean()), float(verdict.diversity.mean())
+            level = Level(*means, stability(labels, count))
+            if left > 1:
+                self.levels[left] = max(self.levels.get(left, level), level, key=_merit)
+
+    def _forest_for(self, count: int) -> Forest:
+        size = next((k for k in FOREST_COUNTS if 3 * count <= 4 * k + 1), count)
+        if size not in self._forests:
+            self._forests[size] = Forest(self.graphs, size, N_TREES, self.n_steps, self.generator)
+        return self._forests[size]
+
+
+def _rate(levels: dict[int, Level], cloud: dict[int, Level], n_samples: int) -> dict[int, Rating]:
+    counts = sorted(levels)
+    known = np.log(list(cloud)), [level.clarity for level in cloud.values()]
+    chances = np.interp(np.log(counts), *known).tolist()
+    return {
+        count: Rating(_score(levels[count], chance, n_samples), levels[count].stability)
+        for count, chance in zip(counts, chances, strict=True)
+    }
+
+
+def _score(level: Level, chance: float, n_samples: int) -> float:
+    """The merit of the clarity that a cloud does not have as well.
+
+    In a few dimensions, any cut is fairly clear. A gain that luck could explain scores below 0, by
+    its shortfall. On the scale of roots, luck is about as large for clear cuts as for blurred ones.
+    """
+    gain = math.sqrt(1 - chance) - math.sqrt(1 - level.clarity)
+    luck = MIN_GAIN + GAIN_ERROR * chance / math.sqrt(n_samples)
+    luck = min(luck, 0.8 * math.sqrt(1 - chance))  # a perfect cut always counts
+    if gain <= luck:
+        return gain - luck
+    return _merit(level._replace(clarity=(level.clarity - chance) / (1 - chance)))
+
+
+def _merit(level: Level) -> float:
+    return level.clarity * level.diversity**0.5 * max(level.stability, 0) ** STABILITY_POWER

@@ -1,6 +1,6 @@
-"""The estimator: prepare the views, make the candidates, score them and join them."""
+"""The estimator: prepare the views, grow the trees, and keep the best partition."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Any
 
@@ -11,92 +11,103 @@ from torch.nn.functional import one_hot
 
 from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.methods.auto import account
-from torch_mvc.methods.auto.cluster_count import CountScorer, estimate_count
-from torch_mvc.methods.auto.consensus import (
-    candidate_weights,
-    join_embeddings,
-    margins,
-    usable_embeddings,
-)
-from torch_mvc.methods.auto.graphs import (
-    MAX_SMALL_SAMPLES,
-    MAX_WIDE,
-    Embedding,
-    embeddings,
-    is_small,
-)
-from torch_mvc.methods.auto.judge import Judge
-from torch_mvc.methods.auto.papers import METHODS, method_embedding
+from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestions
+from torch_mvc.methods.auto.forest import Forest, Partitions, piece_count, stability, vote
+from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, build_graphs
+from torch_mvc.methods.auto.hierarchy import Hierarchy, build_hierarchy
+from torch_mvc.methods.auto.judge import judge, support
+from torch_mvc.methods.auto.papers import METHODS, method_labels
 from torch_mvc.methods.auto.prediction import (
+    best_space,
     linear_votes,
     neighbour_votes,
     regression,
     scale_like_fitted,
 )
-from torch_mvc.methods.auto.space import MAX_NEAR, Space, build_spaces
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.auto.repeats import Distinct, distinct_samples
+from torch_mvc.methods.auto.space import Space, build_spaces
+from torch_mvc.methods.auto.view import MAX_NEAR
+from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.graph import BYTES_PER_LINK
-from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
-from torch_mvc.output.progress import progress
 
-CANDIDATE_STARTS, FINAL_STARTS = 5, 10  # of k-means
+N_TREES = 8
 
 
 @estimator
 class AutoMVC(MultiViewClusterer):
-    """Multi-view clustering with nothing to tune: a consensus of candidates, scored without labels.
+    """Multi-view clustering with nothing to tune, for clusters of any size and an unknown number.
 
     Parameters
     ----------
     n_clusters : number of clusters; "auto" to estimate it; or several numbers to choose among.
-    methods : which of "dimcles", "subspace_fusion" and "dwmvc" join the neighbour graphs as
-        candidates. An empty list is several times faster.
-    max_iter : most steps of the consensus's k-means.
+    methods : which of "dimcles", "subspace_fusion" and "dwmvc" join the trees as candidates.
+    max_iter : most steps of the k-means that cuts the samples into pieces. It need not converge.
     device : "auto", "cpu", "cuda" or "cuda:N".
     dtype : "float32" or "float64".
-    random_state : seed of k-means and of the methods. None takes a fresh one.
-    verbose : show a progress bar on a terminal during long fits.
+    random_state : seed of k-means, the resampling and the methods. None takes a fresh one.
+    verbose : print the notes on a fit.
 
     Attributes
     ----------
     labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
     confidence_ : (n,) NumPy array from 0 to 1. It ranks the samples, and is not a probability.
     account_ : what was chosen and why, to print.
-    n_clusters_ : the number of clusters, as given or as chosen.
+    n_clusters_ : the number of clusters in `labels_`.
+    suggested_counts_ : up to five numbers of clusters, best first, to pass to `labels_at`. Only
+        the given one, if one was given.
+    suggested_stabilities_ : for each, the adjusted Rand index between fits to resampled data.
     cluster_counts_, cluster_count_scores_ : the numbers that were tried, and their scores.
         Both are empty if one number was given.
-    candidates_, candidate_scores_, candidate_weights_ : the names of the candidates, their scores
-        from 0 to 1, and their shares in the consensus.
+    candidates_, candidate_scores_, candidate_weights_ : the names of the candidate partitions,
+        their scores from 0 to 1, and 1 for the one that was kept or else 0.
     view_weights_ : NumPy array of each view's weight.
-    embedding_ : (n, columns), the weighted candidates side by side.
-    objective_ : the score of the consensus, as its only entry.
-    n_iter_, converged_ : 1, and whether the k-means ended before `max_iter`.
+    embedding_ : (n, columns), the principal components, smoothed over the neighbour graph.
+    objective_ : the score of the partition, as its only entry.
+    n_iter_, converged_ : 1 and True.
     """
 
     _takes_missing_views = True
 
     n_clusters: Any = field(default="auto", kw_only=False)
-    methods: Sequence[str] = ("dimcles", "subspace_fusion", "dwmvc")
+    methods: Sequence[str] = ()
+    max_iter: int = 10
 
-    # These three describe the space whose candidates weigh most.
+    # These three describe the space that fits the clusters best. Repeated rows are held once.
     _scaler: Scaler = field(init=False)
     _weights: Tensor = field(init=False)  # of the views
     _fitted: Samples = field(init=False)  # as scaled and weighted
     _members: Tensor = field(init=False)  # (n, k), 1 for each sample's cluster
     _slopes: list[Tensor] = field(init=False)  # and `_means`: see `regression`
     _means: Tensor = field(init=False)
+    _hierarchy: Hierarchy = field(init=False)  # models from before 0.5 have none
+
+    def labels_at(self, n_clusters: int) -> np.ndarray | Tensor:
+        """The labels for another number of clusters, without a refit.
+
+        All levels are nested, and the one at `n_clusters_` is `labels_`.
+        """
+        check_integer("n_clusters", n_clusters)
+        labels = self._tree().labels_at(n_clusters, self.embedding_)
+        if (found := int(labels.max()) + 1) < n_clusters:
+            raise InputError(f"The samples can be told apart into {found} clusters at most.")
+        labels = order_of_appearance(labels, n_clusters)[labels]
+        return labels if isinstance(self.labels_, Tensor) else labels.numpy(force=True)
+
+    def _tree(self) -> Hierarchy:
+        self._check_fitted()
+        if not hasattr(self, "_hierarchy"):
+            raise InputError("This model is from a release that kept no tree. Fit it again.")
+        return self._hierarchy
 
     def _given_counts(self) -> list[int]:
         """The numbers of clusters that the user allows, or none for "auto"."""
         given = np.asarray(self.n_clusters, dtype=object).ravel().tolist()
         if given == ["auto"]:
             return []
-        least = 2 if len(given) > 1 else 1  # one cluster has no score to compare
         for count in given or [self.n_clusters]:
-            check_integer("n_clusters, or each in its list, if not 'auto',", count, least)
+            check_integer("n_clusters, or each in its list, if not 'auto',", count)
         return sorted(set(map(int, given)))
 
     def _check_n_clusters(self) -> int:
@@ -113,101 +124,98 @@ class AutoMVC(MultiViewClusterer):
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n, k = len(samples), max(self._given_counts(), default=30)
-        graph = BYTES_PER_LINK * (MAX_WIDE if is_small(n) else MAX_NEAR)
-        neighbours = 2 * len(samples.views) * MAX_NEAR * (24 + 2 * itemsize)
-        rest = n * (graph + neighbours + 50 * max(k, 10) * itemsize)
-        return 5 * samples.n_bytes(itemsize) + rest, "Use fewer features"
+        links = 5 * MAX_WIDE + 3 * (4 * NEAR + 2 * len(samples.views) * MAX_NEAR)
+        columns = (6 + 4 * len(samples.views)) * max(4 * k, 40) + 4 * piece_count(n, k)
+        rest = n * (links * (12 + 2 * itemsize) + columns * itemsize)
+        return 3 * samples.n_bytes(itemsize) + rest, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        k = self._choose_count(samples, dtype, generator.clone_state())
-        spaces = build_spaces(samples, k, dtype)
-        judge = Judge(spaces)
-        self.notes_ += account.cautions(spaces, k)
-        made = list(self._candidates(samples, spaces, k, dtype, generator))
-        for each in made:
-            if each.n_pieces > k:
-                self.notes_.append(f"Left out {each.name}. It has more than {k} components.")
-        candidates = usable_embeddings(made, k)
+        distinct = distinct_samples(samples)
+        ratings = self._choose_count(distinct, dtype, generator.clone_state())
+        k = self.suggested_counts_[0]
+        spaces = build_spaces(distinct.samples, k, dtype)
+        self.notes_ += account.cautions(spaces, distinct.copies)
+        graphs = build_graphs(spaces, distinct.copies, k)
+        forest = Forest(graphs, k, N_TREES, self.max_iter, generator)
+        trees = forest.at(k, keep_all=True)
+        stabilities = [ratings[count].stability for count in self.suggested_counts_ if ratings]
+        self.suggested_stabilities_ = stabilities or [stability(trees.labels, k)]
+        labels, tree = self._choose_partition(forest, trees, distinct.samples, k, generator)
 
-        self.candidates_ = [each.name for each in candidates]
-        partitions = (kmeans(each.vectors, k, CANDIDATE_STARTS, generator) for each in candidates)
-        self.candidate_scores_ = [judge.score(each.labels, k) for each in partitions]
-        self.candidate_weights_ = candidate_weights(self.candidate_scores_)
-        self.embedding_ = join_embeddings(candidates, self.candidate_weights_)
-        result = kmeans(self.embedding_, k, FINAL_STARTS, generator, self.max_iter)
-        self.objective_, self.converged_ = [judge.score(result.labels, k)], result.converged
-
-        agreement = margins(self.embedding_, result) * judge.support(result.labels, k)
-        self.confidence_ = agreement.sqrt().numpy(force=True)
-        self._write_account(spaces)
-        self._keep_for_prediction(spaces, candidates, one_hot(result.labels, k).to(dtype))
-        return result.labels
+        leaves, pairs = build_hierarchy(labels, forest, tree, trees.are_separate)
+        self._hierarchy = Hierarchy(leaves[distinct.of_row], pairs)
+        self.embedding_ = graphs.points[distinct.of_row]
+        self.confidence_ = support(graphs.near, labels, k)[distinct.of_row].numpy(force=True)
+        self.converged_ = True
+        self._write_account(spaces, ratings, trees.are_separate)
+        self._keep_for_prediction(best_space(spaces, labels), one_hot(labels, k).to(dtype))
+        return labels[distinct.of_row]
 
     def _choose_count(
-        self, samples: Samples, dtype: torch.dtype, generator: torch.Generator
-    ) -> int:
-        given, self.cluster_counts_, self.cluster_count_scores_ = self._given_counts(), [], []
-        if len(given) == 1:
-            return given[0]
-        if given:
-            scorer = CountScorer(samples, given[0], given[-1], dtype, generator)
-            scores = {count: scorer(count) for count in given}
-        else:
-            scores = estimate_count(samples, dtype, generator)
-        self.cluster_counts_, self.cluster_count_scores_ = list(scores), list(scores.values())
-        return max(scores, key=scores.__getitem__)
+        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
+    ) -> dict[int, Rating]:
+        """Set `suggested_counts_`, and return the ratings that they came from."""
+        given, n_distinct = self._given_counts(), len(distinct.samples)
+        if given and given[0] > n_distinct:
+            self.notes_.append(f"Only {n_distinct} samples differ, so there are as many clusters.")
+        allowed = sorted({min(count, n_distinct) for count in given})
+        ratings = {}
+        if len(allowed) != 1:
+            ratings = rate_counts(distinct, allowed, self.max_iter, dtype, generator)
+        self.suggested_counts_ = suggestions(ratings, allowed, distinct.copies)
+        if len(allowed) != 1 and self.suggested_counts_[0] == 1:
+            self.notes_.append("No split is clearer than in random data, so there is one cluster.")
+        self.cluster_counts_ = list(ratings)
+        self.cluster_count_scores_ = [rating.score for rating in ratings.values()]
+        return ratings
 
-    def _candidates(
+    def _choose_partition(
         self,
+        forest: Forest,
+        trees: Partitions,
         samples: Samples,
-        spaces: list[Space],
         k: int,
-        dtype: torch.dtype,
         generator: torch.Generator,
-    ) -> Iterator[Embedding]:
-        full = is_small(len(samples))
-        methods = [name for name in METHODS if name in self.methods and full]
-        if not full:
-            self.notes_.append(
-                f"Left out the wide graphs and the papers' methods, which are slow beyond "
-                f"{MAX_SMALL_SAMPLES:,} samples."
-            )
+    ) -> tuple[Tensor, int]:
+        """The labels of the best candidate, and the tree whose pieces go with them."""
+        graphs = forest.graphs
+        self.candidates_ = [f"tree {number + 1}" for number in range(N_TREES)]
+        partitions, scores = list(trees.labels), trees.verdict.score.tolist()
         seed = int(torch.randint(2**31, (), generator=generator, device="cpu"))
-        for step in progress(range(len(spaces) + len(methods)), "AutoMVC", self.verbose):
-            if step < len(spaces):
-                yield from embeddings(spaces[step], k, k)
-                continue
-            name = methods[step - len(spaces)]
+        for name in dict.fromkeys(self.methods):
             try:
-                yield method_embedding(name, samples, k, dtype, seed)
+                labels = method_labels(name, samples, k, graphs.points.dtype, seed)
+                if len(labels.unique()) < k:
+                    raise InputError(f"It found fewer than {k} clusters.")
             except InputError as error:
                 self.notes_.append(f"Left out {METHODS[name].__name__}. {error}")
+                continue
+            voted = vote(graphs.near, labels[None], k, keep_all=True)
+            self.candidates_.append(METHODS[name].__name__)
+            partitions.append(voted[0])
+            scores += judge(graphs.sharp, voted, k, graphs.copies).score.tolist()
+        best = int(np.argmax(scores))
+        self.candidate_scores_, self.objective_ = scores, [scores[best]]
+        self.candidate_weights_ = [float(number == best) for number in range(len(scores))]
+        return partitions[best], min(best, N_TREES - 1)
 
-    def _write_account(self, spaces: list[Space]) -> None:
+    def _write_account(
+        self, spaces: list[Space], ratings: dict[int, Rating], are_separate: bool
+    ) -> None:
         trust = torch.stack([space.trust for space in spaces]).sum(0).double()
         self.view_weights_ = (trust / trust.sum()).numpy(force=True)
-        table = self.candidates_, self.candidate_scores_, self.candidate_weights_
-        parts = [
-            account.describe_views(spaces, self.view_weights_.tolist(), self.view_names_),
-            account.describe_candidates(*table, *self.objective_),
-        ]
-        if self.cluster_counts_:
-            counts = account.describe_counts(self.cluster_counts_, self.cluster_count_scores_)
-            parts.insert(0, counts)
+        parts = [account.describe_views(spaces, self.view_weights_.tolist(), self.view_names_)]
+        if ratings:
+            parts.insert(0, account.describe_counts(self.suggested_counts_, ratings))
+        if self.suggested_counts_[0] > 1:
+            table = self.candidates_, self.candidate_scores_
+            parts.append(account.describe_candidates(*table, are_separate))
         self.account_ = "\n".join(parts + self.notes_)
 
-    def _keep_for_prediction(
-        self, spaces: list[Space], candidates: list[Embedding], members: Tensor
-    ) -> None:
-        shares = list(zip(candidates, self.candidate_weights_, strict=True))
-        space = max(spaces, key=lambda s: sum(w for each, w in shares if each.space is s))
+    def _keep_for_prediction(self, space: Space, members: Tensor) -> None:
         self._scaler, self._weights, self._fitted = space.scaler, space.weights, space.samples
         self._members = members
         self._slopes, self._means = regression(space, members)
-
-    def _notes_to_print(self) -> list[str]:
-        """Leaving out a candidate is routine, and the account names it."""
-        return [note for note in self.notes_ if not note.startswith("Left out")]
 
     def _predict(self, samples: Samples) -> Tensor:
         """The neighbours follow curved borders, and the regression averages out their noise."""

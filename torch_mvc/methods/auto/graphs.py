@@ -1,58 +1,91 @@
-"""Candidate embeddings of the fused views: three neighbour graphs and principal components."""
+"""The neighbour graphs on which samples are grouped and partitions are judged."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
+import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
-from torch_mvc.methods.auto.space import Space, near_count
-from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.neighbours import Nearest, NeighbourIndex, adaptive_links
-from torch_mvc.ops.spectral import laplacian_eigenvectors
+from torch_mvc.methods.auto.space import Space
+from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex, adaptive_links
+from torch_mvc.ops.neighbours.links import TIE
+from torch_mvc.ops.scaling import unit_rows
+from torch_mvc.ops.sparse import CompressedRows
 
-MAX_WIDE = 128
-MAX_SMALL_SAMPLES = 20_000
-MIN_LINK = 1e-6  # gives a degree to a sample that has no neighbours
-ZERO = 1e-5  # each eigenvalue below this is one component of a graph
-
-
-class Embedding(NamedTuple):
-    name: str
-    vectors: Tensor  # (n, at most the count asked for), the most important first
-    space: Space | None = None  # none for the papers' methods, which scale the views themselves
-    n_pieces: int = 0  # the components of its graph, or 0 if it does not come from a graph
+NEAR, MAX_WIDE = 15, 128  # neighbours in all views together
+FADING_NEIGHBOUR = 7
+FAINTEST = 1e-6  # products of far smaller weights would be subnormal, and slow
+SMOOTHING_STEPS = 3
 
 
-def is_small(n_samples: int) -> bool:
-    """Whether the costly candidates run. The device has no say, so that all devices agree."""
-    return n_samples <= MAX_SMALL_SAMPLES
+@dataclass(frozen=True)
+class Graphs:
+    """Each graph is an (n, n) matrix whose rows sum to at most 1."""
+
+    near: CompressedRows  # half from all views together, and half from each view alone
+    sharp: CompressedRows  # the same links, with weights that fade quickly
+    joint: CompressedRows  # like `sharp`, from all views together only
+    nearest: list[Nearest]  # in all views together: in each space, and in each one whitened
+    shares: list[float]  # of those
+    points: Tensor  # (n, d), the components, smoothed over `near`
+    copies: Tensor  # (n,), each sample's weight
+
+    def wide(self, n_clusters: int) -> CompressedRows:
+        """Links to as many samples as an average cluster has, which averages out their noise."""
+        count = _wide_count(len(self.points), n_clusters)
+        return _mean([adaptive_links(each.first(count + 1)) for each in self.nearest], self.shares)
 
 
-def embeddings(space: Space, n_clusters: int, count: int) -> Iterator[Embedding]:
-    """The candidates of one space.
+def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> Graphs:
+    count = _wide_count(len(copies), fewest_clusters) + 1  # links need one more than they keep
+    plain = [NeighbourIndex(space.samples, space.weights).query(count) for space in spaces]
+    whitened = [
+        NeighbourIndex(space.whitened).query(count) if space.whitened else nearest
+        for space, nearest in zip(spaces, plain, strict=True)
+    ]
+    trust = normalize(torch.stack([space.trust for space in spaces]).flatten(), p=1, dim=0)
+    of_space = trust.view(len(spaces), -1).sum(1).tolist()
+    shares = [share / 2 for share in 2 * of_space]
 
-    A near graph follows thin shapes, a wide one averages out noise, and a whitened one ignores how
-    strong the leading directions are.
+    together = [each.first(NEAR + 1) for each in plain + whitened]
+    lists = together + [view.nearest for space in spaces for view in space.views]
+    halves = [share / 2 for share in shares + trust.tolist()]
+    near, fading = _mean(list(map(adaptive_links, lists)), halves), list(map(fading_links, lists))
+    sharp, joint = _mean(fading, halves), _mean(fading[: len(spaces)], of_space)
+    points = _smoothed_components(spaces, of_space, near)
+    return Graphs(near, sharp, joint, plain + whitened, shares, points, copies.to(points))
 
-    n_clusters: sets the size of the neighbourhoods. count: the columns of each embedding.
+
+def fading_links(nearest: Nearest) -> Links:
+    """Weights that sum to 1, and fall by a factor of e within the first few neighbours.
+
+    So a small cluster far from the rest keeps its links to itself, however many are asked for.
     """
-    n = len(space.samples)
-    near = near_count(n, n_clusters)
-    wide = min(n // max(n_clusters, 3), MAX_WIDE) if is_small(n) else 0
-    scores, whitened = space.components
-    # Adaptive links need one neighbour more than they keep.
-    nearest = NeighbourIndex(space.samples, space.weights).query(max(near, wide) + 1)
-    yield _spectral("near graph", space, nearest.first(near + 1), count)
-    if wide > near:
-        yield _spectral("wide graph", space, nearest, count)
-    yield _spectral("whitened graph", space, NeighbourIndex(whitened).query(near + 1), count)
-    yield Embedding(f"components{space.suffix}", scores[:, :count], space)
+    beyond = (nearest.distances - nearest.distances[:, :1])[:, :-1]
+    scale = beyond[:, : FADING_NEIGHBOUR + 1].nan_to_num(0, 0).amax(1, keepdim=True)
+    weights = (beyond / -scale.clamp_min(TIE)).exp_()
+    weights = weights.where(weights > FAINTEST, 0)
+    return Links(nearest.columns[:, :-1], normalize(weights, p=1))
 
 
-def _spectral(name: str, space: Space, nearest: Nearest, count: int) -> Embedding:
-    links = adaptive_links(nearest)
-    graph = Graph.from_sparse(links._replace(weights=links.weights + MIN_LINK).matrix())
-    n_vectors = min(count + 1, graph.n_samples)
-    values, vectors = laplacian_eigenvectors(graph, n_vectors, normalised=True)
-    n_pieces = max(int((values < ZERO).sum()), 1)
-    return Embedding(name + space.suffix, vectors[:, :count], space, n_pieces)
+def _wide_count(n_samples: int, n_clusters: int) -> int:
+    fewest = min(NEAR // 2 + 1, max(n_samples // 2, 1))
+    return min(max(n_samples // max(n_clusters, 3), fewest), MAX_WIDE)
+
+
+def _smoothed_components(spaces: list[Space], shares: list[float], near: CompressedRows) -> Tensor:
+    """Averaging over neighbours draws each cluster together, at less cost than eigenvectors."""
+    parts = (space.whitened.views[0] if space.whitened else space.scores for space in spaces)
+    points = torch.cat([part * share**0.5 for part, share in zip(parts, shares, strict=True)], 1)
+    for _ in range(SMOOTHING_STEPS):
+        points = near @ points
+    if all(space.whitened for space in spaces):
+        points = unit_rows(points, points.dtype)
+    return points - points.mean(0)
+
+
+def _mean(graphs: list[Links], shares: list[float]) -> CompressedRows:
+    """A link that several graphs have is stored once for each, which saves a sort."""
+    columns = torch.cat([each.columns for each in graphs], 1).int()
+    weights = torch.cat([each.weights * s for each, s in zip(graphs, shares, strict=True)], 1)
+    return CompressedRows.of_equal_rows(columns, weights)

@@ -1,57 +1,68 @@
-"""How good a partition is, without labels: how well it fits each view's own neighbours."""
+"""How good a partition is, without labels: how well it fits a neighbour graph."""
 
-import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize, one_hot
+from torch.nn.functional import normalize
 
-from torch_mvc.methods.auto.space import Space
-from torch_mvc.ops.sparse import for_products
+from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.sparse import CompressedRows
 
 
-class Judge:
-    """Scores from the table p(t, t′): the clusters at the two ends of a link in one view.
+class Verdict(NamedTuple):
+    """For each of a batch of partitions. T and T′ are the clusters at the two ends of a link."""
 
-    Each view has its own table, so a partition that fits only one view scores only in that one.
+    clarity: Tensor  # I(T; T′) / H(T), which is 1 if no link leaves its cluster
+    entropy: Tensor  # H(T)
+    diversity: Tensor  # the chance that two random samples are in different clusters
+
+    @property
+    def score(self) -> Tensor:
+        """From 0 to 1. Clarity alone would split off a few outliers and stop there."""
+        return self.clarity * self.diversity.sqrt()
+
+
+def judge(graph: CompressedRows, labels: Tensor, n_clusters: int, copies: Tensor) -> Verdict:
+    """labels: (partitions, n). copies: (n,), each sample's weight."""
+    tables = link_tables([graph], labels, n_clusters, copies.expand_as(labels)).double()
+    tables = tables + tables.mT
+    tables /= tables.sum((1, 2), keepdim=True).clamp_min(1e-12)
+    shares = tables.sum(2)
+    entropy = _entropy(shares)
+    information = 2 * entropy - _entropy(tables.flatten(1))
+    clarity = (information / entropy.clamp_min(1e-9)).clamp(0, 1)
+    return Verdict(clarity, entropy, (1 - shares.square().sum(1)).relu())
+
+
+def support(graph: CompressedRows, labels: Tensor, n_clusters: int) -> Tensor:
+    """The chance that a walk of two steps from each sample ends in its own cluster."""
+    members = memberships(labels[None], n_clusters, graph.values.dtype)[:, 0]
+    return (normalize(graph @ (graph @ members), p=1) * members).sum(1)
+
+
+def link_tables(
+    walk: list[CompressedRows], labels: Tensor, n_clusters: int, weights: Tensor
+) -> Tensor:
+    """The weight of the walks from each cluster to each other: (partitions, k, k).
+
+    walk: the graph of each step. labels and weights: (partitions, n).
     """
+    tables = []
+    for block in row_blocks(len(labels), labels.shape[1] * n_clusters, labels.device):
+        members = memberships(labels[block], n_clusters, weights.dtype)
+        ends = members.flatten(1)
+        for graph in reversed(walk):
+            ends = graph @ ends
+        starts = members.mul_(weights[block].T[..., None])
+        tables.append(starts.permute(1, 2, 0) @ ends.view_as(starts).transpose(0, 1))
+    return torch.cat(tables)
 
-    def __init__(self, spaces: list[Space]) -> None:
-        self.links = [for_products(each.matrix()) for space in spaces for each in space.neighbours]
-        self.dtype = spaces[0].trust.dtype
-        shares = torch.cat([space.trust * space.samples.present.sum(0) for space in spaces])
-        self.weights = shares.double() / shares.sum()
 
-    def score(self, labels: Tensor, n_clusters: int) -> float:
-        """The mean I(T; T′), what a sample's cluster says of a neighbour's, over √(H(T) log k).
-
-        It is 1 for clusters of equal size that no link leaves. I alone would rather split a large
-        cluster than find a small one, and I/H(T) would rather split off a few outliers.
-        """
-        tables = self._tables(labels, n_clusters)
-        each = _entropy(tables.sum(1)) + _entropy(tables.sum(2)) - _entropy(tables.flatten(1))
-        entropy = float(_entropy(labels.bincount().double() / len(labels)))
-        information = max(float(self.weights @ each), 0)
-        return information / math.sqrt(entropy * math.log(n_clusters)) if entropy > 0 else 0
-
-    def modularity(self, labels: Tensor, n_clusters: int) -> float:
-        """The share of links within clusters, less that of chance. Too many clusters lower it."""
-        tables = self._tables(labels, n_clusters)
-        each = (tables.diagonal(dim1=1, dim2=2) - tables.sum(1) * tables.sum(2)).sum(1)
-        return max(float(self.weights @ each), 0)
-
-    def support(self, labels: Tensor, n_clusters: int) -> Tensor:
-        """The share of each sample's links, over the views it has, that stay in its cluster."""
-        members = one_hot(labels, n_clusters).to(self.dtype)
-        votes = torch.zeros_like(members)
-        for links, weight in zip(self.links, self.weights.tolist(), strict=True):
-            votes.add_(links @ members, alpha=weight)
-        return (normalize(votes, p=1) * members).sum(1)
-
-    def _tables(self, labels: Tensor, n_clusters: int) -> Tensor:
-        members = one_hot(labels, n_clusters).to(self.dtype)
-        tables = torch.stack([members.T @ (links @ members) for links in self.links]).double()
-        return tables / tables.sum((1, 2), keepdim=True).clamp_min(1)
+def memberships(labels: Tensor, n_clusters: int, dtype: torch.dtype) -> Tensor:
+    """(partitions, n) labels as (n, partitions, k) ones and zeros."""
+    members = labels.new_zeros(*labels.T.shape, n_clusters, dtype=dtype)
+    return members.scatter_(2, labels.T[..., None], 1.0)
 
 
 def _entropy(shares: Tensor) -> Tensor:

@@ -4,13 +4,27 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.auto.preparation import informative
-from torch_mvc.methods.auto.space import Space, near_count
+from torch_mvc.methods.auto.space import Space
+from torch_mvc.methods.auto.view import near_count
 from torch_mvc.methods.auto.whitening import MIN_FLOOR
 from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
 from torch_mvc.ops.neighbours.links import TIE
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
+
+
+def best_space(spaces: list[Space], labels: Tensor) -> Space:
+    """The space in whose views most neighbours are in their sample's cluster."""
+
+    def agreement(space: Space) -> float:
+        shares = [
+            (labels[view.nearest.columns] == labels[:, None])[view.present].float().mean()
+            for view in space.views
+        ]
+        return float(torch.stack(shares).nan_to_num().to(space.weights) @ space.weights)
+
+    return max(spaces, key=agreement)
 
 
 def scale_like_fitted(scaler: Scaler, weights: Tensor, samples: Samples) -> Samples:
@@ -26,7 +40,7 @@ def regression(space: Space, members: Tensor) -> tuple[list[Tensor], Tensor]:
 
     Returns (features, k) slopes for each view, and the (views, k) mean of each view's part.
     """
-    fitted, scores = space.samples, space.components.scores
+    fitted, scores = space.samples, space.scores
     variances = scores.square().sum(0)[:, None]
     ridge = (MIN_FLOOR * variances[0]).clamp_min(torch.finfo(scores.dtype).eps)
     coefficients = scores @ (scores.T @ members / (variances + ridge).square())

@@ -4,7 +4,9 @@ Whether a feature with a large spread matters more, or merely has a small unit, 
 a view. So one recipe keeps the features' relative sizes and the other standardises them.
 """
 
+import os
 import torch
+from torch_mvc.methods.auto.counts import *
 from torch import Tensor
 
 from torch_mvc.ops.linalg import eigh
@@ -18,6 +20,7 @@ from torch_mvc.ops.scaling import (
 )
 from torch_mvc.ops.sparse import count_entries
 
+MEASUREMENTS = "measurements"
 MAX_SPARSE_SHARE = 0.2  # of non-zeros, in a view that is taken for words or links
 MIN_WIDE = 16  # with fewer features, a row's length is part of what it says
 MAX_TABLE_WIDTH = 1000  # a wider view that is mostly zeros stays sparse, whatever its columns hold
@@ -32,10 +35,22 @@ def recipes(view: Tensor, present: Tensor) -> list[Recipe]:
     if wide and count_entries(view) < MAX_SPARSE_SHARE * count * view.shape[1]:
         idf = inverse_document_frequency(view, count)
         text = Recipe("root, idf, unit length", sparse=True, root=True, columns=idf, unit=True)
-        return [_to_unit_variance(text, view, present)]
+        choices = [text, log_of_depth(view)] if are_counts(view) and os.environ.get("RNA") else [text]
+        return [_to_unit_variance(recipe, view, present) for recipe in choices]
 
     rows = view.to_dense()[present]
+    if (unit := log_unit(rows)) is not None:
+        logs = (rows / unit).log1p()
+        fences, centre, factors = _z_scores(logs)
+        choices = [Recipe("log, z-scores", log_unit=unit, fences=fences, centre=centre, columns=factors)]
+        if wide or (view.shape[1] > 2 and are_counts(rows)):
+            choices.insert(0, Recipe("log-ratios", log_unit=unit, ratios=True))
+        return [_to_unit_variance(recipe, view, present) for recipe in choices]
     root = bool(rows.min() >= 0) and (wide or _are_proportions(rows.double()))
+    if not wide and not root and os.environ.get("NU","1")=="1":
+        from torch_mvc.ops.fit_scaler import _noise_units
+        fences, centre, factors = _noise_units(rows.double())
+        return [_to_unit_variance(Recipe(MEASUREMENTS, fences=fences, centre=centre, columns=factors), view, present)]
     fences, centre, factors = _z_scores(rows.sqrt() if root else rows)
     name = "root, z-scores" if root else "z-scores"
     choices = [Recipe(name, root=root, fences=fences, centre=centre, columns=factors)]

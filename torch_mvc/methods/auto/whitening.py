@@ -1,10 +1,9 @@
 """Centred principal components of several views together, and their whitening."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor
 
+from torch_mvc.ops.fit_scaler import MIN_WIDE
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.linalg import eigh
 from torch_mvc.ops.samples import Samples
@@ -12,20 +11,12 @@ from torch_mvc.ops.scaling import unit_rows
 
 MIN_RANK, RANK_PER_CLUSTER = 40, 4
 EXACT_RANKS = 12  # with more samples than this many times the rank, iterating is faster
+MIN_DIMENSIONS = 2.5  # the participation ratio of the variances, below which nothing is whitened
 MIN_FLOOR = 1e-3  # as a share of the first component's variance
 
 
-class Components(NamedTuple):
-    scores: Tensor  # (n, rank), in descending order of variance
-    whitened: Samples  # as one view of unit rows
-
-
-def components(samples: Samples, n_clusters: int) -> Components:
-    """The leading components, and a copy in which the first k have about equal variance.
-
-    In that copy, a strong direction such as the lighting of a face no longer decides which samples
-    are near. Clusters span at most k directions, so weaker ones are mostly noise and stay weak.
-    """
+def components(samples: Samples, n_clusters: int) -> Tensor:
+    """The (n, rank) scores of the leading components, in descending order of variance."""
     rank = min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(len(samples) // 2, n_clusters))
     grams = Grams(samples.views, may_store=len(samples) < EXACT_RANKS * rank)
     scores = grams.principal_components(rank + len(samples.views))
@@ -33,10 +24,20 @@ def components(samples: Samples, n_clusters: int) -> Components:
     present = samples.present.double()
     means = torch.linalg.pinv(present.T @ present, hermitian=True) @ (present.T @ scores.double())
     scores -= (present @ means).to(scores)
-    variances, rotation = (part.flip(-1)[..., :rank] for part in eigh(scores.T @ scores))
-    scores, variances = scores @ rotation, variances.clamp_min(torch.finfo(scores.dtype).eps)
+    return scores @ eigh(scores.T @ scores)[1].flip(1)[:, :rank]
 
+
+def whiten(scores: Tensor, present: Tensor, n_clusters: int) -> Samples | None:
+    """Unit rows in which the first k components have about equal variance.
+
+    A strong direction, such as the lighting of a face, then no longer decides which samples are
+    near. Clusters span at most k directions, so weaker ones are mostly noise and stay weak.
+    Returns None for samples that span few dimensions, where a row's length is part of what it says.
+    """
+    variances = scores.square().sum(0).clamp_min(torch.finfo(scores.dtype).eps)
+    dimensions = variances.sum().square() / variances.square().sum()
+    if len(variances) < MIN_WIDE or dimensions < MIN_DIMENSIONS:
+        return None
     floor = variances[: n_clusters + 1][-1] + MIN_FLOOR * variances[0]
-    has_any = samples.present.any(1, keepdim=True)
-    whitened = unit_rows(scores * (variances + floor).rsqrt() * has_any, scores.dtype)
-    return Components(scores, Samples([whitened], has_any))
+    whitened = scores * (variances + floor).rsqrt() * present[:, None]
+    return Samples([unit_rows(whitened, scores.dtype)], present[:, None])

@@ -82,13 +82,13 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             advice += ", or fit a subset and predict the rest."
             with memory_budget(n_bytes, dtype.itemsize, device, job, advice):
                 labels = model._fit(samples, dtype, generator)
-            model._numbers = _order_of_appearance(labels, model._count_clusters())
+            model._numbers = order_of_appearance(labels, model._count_clusters())
         model.labels_ = inputs.like_views(model._numbers[labels], views)
         model.n_iter_ = len(model.objective_)
         # A function, such as a subclass's callback, would keep the model from being saved.
         model._fit_parameters = {k: v for k, v in parameters_of(model).items() if not isroutine(v)}
         if model.notes_ != getattr(self, "notes_", None):
-            self._print(model._notes_to_print())
+            self._print(model.notes_)
         self.__dict__.update(model.__dict__)
         if not self.converged_:
             warn(f"{type(self).__name__} stopped at max_iter={self.max_iter} before it converged.")
@@ -96,9 +96,9 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
 
     @property
     def n_clusters_(self) -> int:
-        """The number of clusters in the fit."""
+        """The number of clusters in `labels_`. It is below `n_clusters` if some stayed empty."""
         self._check_fitted()
-        return len(self._numbers)
+        return int(self.labels_.max()) + 1
 
     def predict(self, views: Views, *, present: Any = None) -> np.ndarray | Tensor:
         """The cluster of each new sample. The model stays as it is.
@@ -146,9 +146,6 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         """About how many bytes a fit keeps beyond its input, and how a user can lower that."""
         return samples.n_bytes(itemsize), "Use fewer features"
-
-    def _notes_to_print(self) -> list[str]:
-        return self.notes_
 
     def _print(self, notes: list[str]) -> None:
         for text in notes if self.verbose else []:
@@ -245,7 +242,7 @@ def _working_on(device: torch.device) -> Iterator[None]:
         raise InputError(message) from error
 
 
-def _order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:
+def order_of_appearance(labels: Tensor, n_clusters: int) -> Tensor:
     """A new number for each cluster, such that equal partitions have equal labels."""
     rows = torch.arange(len(labels), device=labels.device)
     first_row = labels.new_full((n_clusters,), len(labels)).scatter_reduce(0, labels, rows, "amin")

@@ -1,0 +1,25 @@
+"""Samples without clusters to compare with: one normal cloud with the covariance of the views."""
+
+import torch
+
+from torch_mvc.methods.auto.space import Space, join_views
+from torch_mvc.methods.auto.view import own_neighbours
+from torch_mvc.ops.linalg import seeded_normal
+
+
+def clouds_like(spaces: list[Space], n_clusters: int) -> list[Space]:
+    """The same spaces, after a random rotation that mixes all samples into each."""
+    views = {id(view): view for space in spaces for view in space.views}  # spaces share some
+    scores = torch.cat([view.scores for view in views.values()], 1)
+    factor = torch.linalg.qr(scores, mode="r").R
+    rotation = torch.linalg.qr(seeded_normal((len(scores), len(factor)), scores)).Q
+    mixed = (rotation @ factor).split([view.scores.shape[1] for view in views.values()], 1)
+    for (key, view), part in zip(views.items(), mixed, strict=True):
+        part = part * view.present[:, None]
+        part *= (view.present.sum() / part.square().sum()).sqrt().nan_to_num(0)
+        nearest = own_neighbours(part, view.present, n_clusters)
+        views[key] = view._replace(scaled=part, scores=part, nearest=nearest)
+    return [
+        join_views([views[id(view)] for view in space.views], space.trust, n_clusters)
+        for space in spaces
+    ]
