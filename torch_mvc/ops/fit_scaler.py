@@ -42,25 +42,38 @@ def fit_scaler(
     unit_variance: then give each view a variance of 1, except measurements, which follow the rest.
     """
     fit = unit_recipe if scaling == "unit" else _suitable_recipe
-    recipes, views = map(list, zip(*(fit(*v, dtype) for v in samples.each_view()), strict=True))
+    fitted = [fit(view, present, dtype) for view, present in samples.each_view()]
+    recipes, views = [recipe for recipe, _ in fitted], [view for _, view in fitted]
     check_not_empty(views)
-    scales, counts = [1.0] * len(views), samples.present.sum(0)
-    narrow = [v for v, recipe in enumerate(recipes) if recipe.is_measured]
-    others = [v for v in range(len(views)) if v not in narrow]
-    if unit_variance:
-        for v in others:
-            scales[v] = float(variance(views[v], counts[v]).clamp_min(MIN_VARIANCE).rsqrt())
-    if narrow:
-        # Measurements are in units of their noise, and all get the same factor. So a view of
-        # nothing but noise is small beside one with groups, and beside a wide view's structure.
-        levels = [scales[v] ** 2 * _noise_level(views[v], samples.present[:, v]) for v in others]
-        spread = sum(float(variance(views[v], counts[v])) for v in narrow) / len(narrow)
-        level = min(max(levels, default=0) or math.inf, 1 / (spread or 1))
-        for v in narrow:
-            scales[v] = math.sqrt(level)
+    scales = _view_scales(recipes, Samples(views, samples.present), unit_variance)
     recipes = [each._replace(scale=each.scale * s) for each, s in zip(recipes, scales, strict=True)]
     views = [view if s == 1 else view * s for view, s in zip(views, scales, strict=True)]
     return Scaler(recipes, dtype, _sized_share(recipes, views)), Samples(views, samples.present)
+
+
+def _view_scales(recipes: list[Recipe], samples: Samples, unit_variance: bool) -> list[float]:
+    """A factor for each scaled view, which sets its weight beside the others."""
+    views, present = samples.views, samples.present
+    scales, counts = [1.0] * len(views), present.sum(0)
+    measured = [v for v, recipe in enumerate(recipes) if recipe.is_measured]
+    others = [v for v in range(len(views)) if v not in measured]
+    if unit_variance:
+        for v in others:
+            scales[v] = float(variance(views[v], counts[v]).clamp_min(MIN_VARIANCE).rsqrt())
+    if not measured:
+        return scales
+
+    # Measurements are in units of their noise, and all get the same factor, so a view of nothing
+    # but noise is small beside one with groups. The factor gives them a mean variance of 1,
+    # or less if their noise would then exceed that of every other view.
+    mean_variance = sum(float(variance(views[v], counts[v])) for v in measured) / len(measured)
+    level = 1 / (mean_variance or 1)
+    noise_levels = [scales[v] ** 2 * _noise_level(views[v], present[:, v]) for v in others]
+    if any(noise_levels):
+        level = min(level, max(noise_levels))
+    for v in measured:
+        scales[v] = math.sqrt(level)
+    return scales
 
 
 def _sized_share(recipes: list[Recipe], views: list[Tensor]) -> float:
@@ -105,7 +118,7 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
     sized = recipe._replace(unit=False)
     logs = log_lengths(sized.apply(view, present, view.dtype))
     logs = logs[logs.isfinite()]
-    if not len(logs) or separation(_fenced(logs[:, None])) < MIN_SEPARATION:
+    if not _fall_into_groups(logs):
         return recipe, scaled
     log_mean_square = float((2 * logs).logsumexp(0)) - math.log(len(logs))
     recipe = sized._replace(scale=math.exp(-log_mean_square / 2))
@@ -126,8 +139,13 @@ def _are_mixtures(rows: Tensor) -> bool:
     log_ratios -= log_ratios.mean(1, keepdim=True)
     sizes, shares = (separation(_fenced(each)).log().mean() for each in (rows, log_ratios))
     logs = log_lengths(rows)
-    by_length = separation(_fenced(logs[logs.isfinite(), None])) >= MIN_SEPARATION
-    return bool(~by_length & (shares - sizes > math.log(MIN_SEPARATION) / 2))
+    if _fall_into_groups(logs[logs.isfinite()]):
+        return False
+    return bool(shares - sizes > math.log(MIN_SEPARATION) / 2)
+
+
+def _fall_into_groups(values: Tensor) -> bool:
+    return len(values) > 0 and bool(separation(_fenced(values[:, None])) >= MIN_SEPARATION)
 
 
 def _noise_units(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -65,9 +65,8 @@ def log_lengths(view: Tensor) -> Tensor:
     peak = float(torch.maximum(values.max(), -values.min())) if values.numel() else 0
     if not peak:
         return values.new_full((len(view),), -torch.inf, dtype=torch.float64)
-    return squared_lengths(map_entries(lambda x: x / peak, view)).double().log() / 2 + math.log(
-        peak
-    )
+    squares = squared_lengths(map_entries(lambda x: x / peak, view))
+    return squares.double().log() / 2 + math.log(peak)
 
 
 def filled_part(view: Tensor) -> tuple[Tensor, Tensor]:

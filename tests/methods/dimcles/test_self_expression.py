@@ -7,7 +7,8 @@ from scipy.spatial.distance import cdist
 
 from tests.helpers import to_numpy
 from tests.reference import dimcles as reference
-from torch_mvc.methods.dimcles.self_expression import Limit, self_expression
+from torch_mvc.methods.dimcles.confinement import Limit
+from torch_mvc.methods.dimcles.self_expression import self_expression
 
 
 def relative_errors(Z, points, embedding):

@@ -11,9 +11,10 @@ from torch_mvc.errors import check_choice, check_integer, check_number
 from torch_mvc.methods.base.graph import GraphClusterer
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.dimcles.completion import complete_components, nearest_latents
+from torch_mvc.methods.dimcles.confinement import Limit
 from torch_mvc.methods.dimcles.model import LATENT_RIDGE, Problem, initialise, objective, step
 from torch_mvc.methods.dimcles.patterns import Patterns
-from torch_mvc.methods.dimcles.self_expression import Limit, express
+from torch_mvc.methods.dimcles.self_expression import express
 from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import BYTES_PER_LINK

@@ -16,15 +16,11 @@ from typing import NamedTuple
 
 from torch import Tensor
 
+from torch_mvc.methods.dimcles.confinement import NO_LIMIT, Limit
 from torch_mvc.methods.dimcles.latent import update_latent
 from torch_mvc.methods.dimcles.patterns import Patterns
 from torch_mvc.methods.dimcles.projections import Projections, projection_cost, update_projections
-from torch_mvc.methods.dimcles.self_expression import (
-    NO_LIMIT,
-    Limit,
-    SelfExpression,
-    self_expression,
-)
+from torch_mvc.methods.dimcles.self_expression import SelfExpression, self_expression
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.linalg import shifted_inverses
 from torch_mvc.ops.spectral import laplacian_eigenvectors
@@ -70,10 +66,10 @@ def initialise(problem: Problem, latent: Tensor) -> State:
 
 def step(problem: Problem, state: State) -> State:
     """One round: P by eq. (8), R by eq. (11), Z by eq. (15) and F by eq. (16)."""
-    grams, patterns, k, weights, diversity, limit = problem
+    grams, patterns, k, (alpha, beta, gamma), diversity, limit = problem
     projections = update_projections(grams, state.latent, state.projections, diversity, patterns)
-    latent = update_latent(projections, state.affinity.graph, state.latent, weights[0], patterns)
-    affinity = update_affinity(latent, state.embedding, state.affinity, *weights, limit)
+    latent = update_latent(projections, state.affinity.graph, state.latent, alpha, patterns)
+    affinity = update_affinity(latent, state.embedding, state.affinity, alpha, beta, gamma, limit)
     spectrum, embedding = laplacian_eigenvectors(affinity.graph, k, state.embedding)
     return State(projections, latent, affinity, spectrum, embedding)
 

@@ -7,10 +7,11 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.base.memory import require_memory
+from torch_mvc.methods.dimcles.confinement import NO_LIMIT, Confinement, Limit
 from torch_mvc.ops.blocks import concatenated, row_blocks
 from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.linalg import solver_tolerance
-from torch_mvc.ops.neighbours import NeighbourIndex
+from torch_mvc.ops.neighbours import Nearest, NeighbourIndex
 from torch_mvc.ops.neighbours.selection import top_columns
 from torch_mvc.ops.reach import in_reach
 from torch_mvc.ops.samples import Samples
@@ -22,24 +23,6 @@ MIN_CANDIDATES = 64
 ROW_ELEMENTS = 2**13  # about what a row's candidates take
 # Beyond this squared spread of the points, float32 cannot resolve the ridge term beside them.
 FLOAT32_SPREAD = 100
-
-
-class Limit(NamedTuple):
-    """What keeps a row from filling up. It confines the row to some columns, for good."""
-
-    max_links: int | None = None  # a row that would have more is confined
-    local: bool = False  # confine every row from the start, to its nearest samples within reach
-
-
-NO_LIMIT = Limit()
-
-
-class Confinement(NamedTuple):
-    """Each row's columns, of which only those of confined rows mean anything."""
-
-    confined: Tensor  # (n,)
-    columns: Tensor  # (n, max_links)
-    allowed: Tensor  # (n, max_links)
 
 
 class SelfExpression(NamedTuple):
@@ -131,41 +114,37 @@ class _Problem:
         ones = torch.ones_like(self.squares)
         self.columns = torch.cat([points, embedding, -self.squares, ones], 1)[:n_columns]
         if start is None:
-            shape = len(points), min(limit.max_links or 0, n_columns)
-            flags = torch.zeros(shape, dtype=torch.bool, device=points.device)
-            self.confinement = Confinement(flags.any(1), flags.long(), flags)
+            width = min(limit.max_links or 0, n_columns)
+            self.confinement = Confinement(len(points), width, points.device)
         else:
-            self.confinement = Confinement(*map(torch.clone, start.confinement))
+            self.confinement = start.confinement
 
     def solve(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Solution]]:
         """Yield rows, their candidate columns and their solutions, as they are finished."""
-        confined, columns, allowed = self.confinement
-        if self.start is None:
-            candidates, dual = self.cold_start_(rows)
-        else:
-            dual = self.start.dual[rows].to(self.points)
-        free = (~confined[rows]).nonzero()[:, 0]
+        confinement = self.confinement
+        if self.start is None and self.limit.local and confinement.width:
+            nearest = self.nearest(rows, confinement.width)
+            confinement.add_(rows, nearest.columns, in_reach(nearest))
+        free = rows[~confinement.confined[rows]]
         if len(free):
-            if self.start is None:
-                candidates = candidates[free]
-            else:
-                width = max(MIN_CANDIDATES, 3 * int(self.start.support[rows[free]].max()) // 2)
-                candidates = self.best_columns(rows[free], dual[free], width)
-            yield from self.grow_(rows[free], candidates, dual[free])
-        rows, dual = rows[confined[rows]], dual[confined[rows]]
-        if len(rows):
-            yield rows, columns[rows], self.solve_on(rows, columns[rows], dual, allowed[rows])
+            yield from self.grow_(free)
+        confined = rows[confinement.confined[rows]]  # with those that have just filled up
+        if len(confined):
+            columns, allowed = confinement.columns[confined], confinement.allowed[confined]
+            solution = self.solve_on(confined, columns, self.first_dual(confined), allowed)
+            yield confined, columns, solution
 
-    def grow_(
-        self, rows: Tensor, candidates: Tensor, dual: Tensor
-    ) -> Iterator[tuple[Tensor, Tensor, Solution]]:
+    def grow_(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Solution]]:
         """Add candidates until each row is solved over all columns, or has to be confined."""
         max_links = self.limit.max_links or len(self.columns)
+        old_links = 0 if self.start is None else int(self.start.support[rows].max())
+        candidates = self.first_columns(rows, max(MIN_CANDIDATES, 3 * old_links // 2))
+        dual = self.first_dual(rows)
         while True:
             solution = self.solve_on(rows, candidates, dual)
             full = solution.weights.count_nonzero(1) > max_links
             if candidates.shape[1] > max_links and full.any():
-                self.confine_(rows[full])
+                self.confinement.add_(rows[full], self.first_columns(rows[full], max_links))
                 rows, candidates = rows[~full], candidates[~full]
                 solution = Solution(*(part[~full] for part in solution))
                 if not len(rows):
@@ -179,37 +158,26 @@ class _Problem:
             rows, dual = rows[keep], solution.dual[keep]
             candidates = torch.cat([candidates[keep], more], 1)
 
-    def confine_(self, rows: Tensor) -> None:
-        """To the nearest columns at first. Later, to some that hold the last solution.
-
-        So the objective cannot rise.
-        """
-        confined, columns, _ = self.confinement
-        confined[rows] = confined.new_ones(())
+    def first_dual(self, rows: Tensor) -> Tensor:
+        """The old dual, or without one, that of equal weights on the first candidates."""
         if self.start is not None:
-            dual = self.start.dual[rows].to(self.points)
-            columns[rows] = self.best_columns(rows, dual, columns.shape[1])
-
-    def cold_start_(self, rows: Tensor) -> tuple[Tensor, Tensor]:
-        """The first candidates and dual: each row's nearest neighbours, with equal weights."""
-        confined, columns, allowed = self.confinement
-        width, count = min(MIN_CANDIDATES, len(self.columns)), columns.shape[1]
-        index = NeighbourIndex(Samples.of_view(self.points[: len(self.columns)]))
-        nearest = index.query(max(width, count), Samples.of_view(self.points[rows]))
-        if count:
-            columns[rows] = nearest.columns[:, :count]
-            allowed[rows] = in_reach(nearest.first(count)) | (not self.limit.local)
-            confined[rows] = confined.new_full((), self.limit.local)
+            return self.start.dual[rows].to(self.points)
         dual = self.points.new_zeros(len(rows), self.points.shape[1] + 1)
-        dual[:, -1] = 1 / width
-        return nearest.columns[:, :width], dual
+        dual[:, -1] = 1 / min(MIN_CANDIDATES, len(self.columns))
+        return dual
 
-    def best_columns(self, rows: Tensor, dual: Tensor, width: int) -> Tensor:
-        """The columns that score best under an old dual."""
-        blocks = row_blocks(len(rows), len(self.columns), rows.device)
-        width = min(width, len(self.columns))
-        best = (top_columns(self.scores(rows[block], dual[block]), width) for block in blocks)
+    def first_columns(self, rows: Tensor, count: int) -> Tensor:
+        """The columns that score best under the old dual, or without one, the nearest."""
+        count = min(count, len(self.columns))
+        if self.start is None:
+            return self.nearest(rows, count).columns
+        dual, blocks = self.first_dual(rows), row_blocks(len(rows), len(self.columns), rows.device)
+        best = (top_columns(self.scores(rows[block], dual[block]), count) for block in blocks)
         return concatenated(best, len(rows))
+
+    def nearest(self, rows: Tensor, count: int) -> Nearest:
+        index = NeighbourIndex(Samples.of_view(self.points[: len(self.columns)]))
+        return index.query(count, Samples.of_view(self.points[rows]))
 
     def scan_(self, rows: Tensor, candidates: Tensor, solution: Solution) -> tuple[Tensor, Tensor]:
         """Add the other columns to each gap. Returns the unsolved rows and their best ones."""

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import field
-from functools import cache
 from typing import Any, ClassVar
 
 import numpy as np
@@ -182,18 +181,22 @@ class DWMVC(MultiViewClusterer):
         In a few dimensions any cut keeps most neighbours together, even in noise. So measurements
         have no context of their own, and share that of all views together.
         """
+        views = range(len(self._points))
+        contexts, shared = [], None
+        for v in views:
+            if self._scaler.recipes[v].is_measured and self._points[v].any():
+                shared = self._similarity(views, queries) if shared is None else shared
+                contexts.append(shared)
+            else:
+                contexts.append(self._similarity([v], queries))
+        return contexts
 
-        @cache
-        def similarity(*views: int) -> Tensor:
-            points = [self._points[v] for v in views]
-            asked = None if queries is None else [queries[v] for v in views]
-            if self.n_neighbors is None:
-                return dense_similarity(points, self.sigma, asked)
-            return neighbour_similarity(points, self.sigma, self.n_neighbors, asked)
-
-        views, recipes = range(len(self._points)), self._scaler.recipes
-        shared = [v for v in views if recipes[v].is_measured and self._points[v].any()]
-        return [similarity(*views) if v in shared else similarity(v) for v in views]
+    def _similarity(self, views: Sequence[int], queries: list[Tensor] | None) -> Tensor:
+        points = [self._points[v] for v in views]
+        asked = None if queries is None else [queries[v] for v in views]
+        if self.n_neighbors is None:
+            return dense_similarity(points, self.sigma, asked)
+        return neighbour_similarity(points, self.sigma, self.n_neighbors, asked)
 
     def _term_weights(self) -> list[float]:
         """The a_v, and then the λb_v."""
@@ -226,7 +229,7 @@ class DWMVC(MultiViewClusterer):
         return np.divide(given, sum(given))
 
     def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
-        """(n, n_init) partitions: random ones of equal sizes, but the first from `init`."""
+        """(n, n_init) partitions: random ones of equal sizes, and any from `init` or k-means."""
         k = self.n_clusters
         draws = [
             torch.randperm(n_samples, generator=generator, device="cpu") % k

@@ -23,7 +23,8 @@ def dense_similarity(
 ) -> Tensor:
     """Between all pairs. By default σ² is a tenth of the mean squared distance."""
     spreads = [float(total_variance(view)) for view in views]
-    mean_distance = 2 * sum(spreads) / max(sum(map(bool, spreads)), 1)
+    n_varying = sum(spread != 0 for spread in spreads)
+    mean_distance = 2 * sum(spreads) / max(n_varying, 1)
     variance = max(mean_distance / 10, TIE) if sigma is None else sigma**2
     fitted, asked = _samples(views), _samples(queries or views).map(in_layout_of, views)
     distances = torch.zeros(len(asked), len(fitted), dtype=views[0].dtype, device=views[0].device)

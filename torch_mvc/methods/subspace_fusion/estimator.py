@@ -19,7 +19,7 @@ from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.neighbours import Links
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Recipe, Scaler
+from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.scaling import inverse_document_frequency, scale_columns
 from torch_mvc.ops.sparse import in_layout_of
 
@@ -166,8 +166,8 @@ class SubspaceFusion(GraphClusterer):
             self.notes_.append(
                 f"Each sample is linked only to its {count} nearest. n_neighbors=None allows all."
             )
-        near = self._nearest(count)
-        return Neighbours(torch.arange(n, device=device), *near)
+        columns, allowed = self._nearest(count)
+        return Neighbours(torch.arange(n, device=device), columns, allowed)
 
     def _nearest(self, count: int, queries: Samples | None = None) -> tuple[Tensor, Tensor]:
         centred = self.scaling == "auto"
@@ -196,5 +196,7 @@ def _scale(samples: Samples, scaling: str, dtype: torch.dtype, idf: bool) -> tup
     if not idf:
         return fit_scaler(samples, scaling, dtype, unit_variance=True)
     columns = list(map(inverse_document_frequency, samples.views, samples.present.sum(0)))
-    scaler, samples = _scale(samples.map(scale_columns, columns), scaling, dtype, idf=False)
-    return scaler._replace(recipes=list(map(Recipe.after, scaler.recipes, columns))), samples
+    weighted = samples.map(scale_columns, columns)
+    scaler, scaled = fit_scaler(weighted, scaling, dtype, unit_variance=True)
+    recipes = [recipe.after(each) for recipe, each in zip(scaler.recipes, columns, strict=True)]
+    return scaler._replace(recipes=recipes), scaled

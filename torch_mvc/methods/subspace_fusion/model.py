@@ -65,9 +65,8 @@ def initialise(problem: Problem) -> State:
     graphs = [ViewGraph(*view, candidates, problem.alpha, problem.ridge) for view in views]
 
     def start_from(weights: list[float], guess: Tensor | None) -> State:
-        consensus = update_consensus(
-            *fuse(graphs, weights), 0, problem.allowed
-        )  # there is no F yet
+        # There is no F yet, so there are no penalties.
+        consensus = update_consensus(*fuse(graphs, weights), 0, problem.allowed)
         return update_embedding(problem, graphs, weights, consensus, guess)
 
     state = start_from([1 / len(graphs)] * len(graphs), None)

@@ -1,5 +1,6 @@
 """The search for each sample's candidates."""
 
+import torch
 from torch import Tensor
 
 from torch_mvc.ops.fit_scaler import MAX_SPARSE_SHARE
@@ -14,7 +15,7 @@ from torch_mvc.ops.sparse import count_entries
 def nearest_candidates(
     fitted: Samples, scaler: Scaler, count: int, centred: bool, queries: Samples | None = None
 ) -> tuple[Tensor, Tensor]:
-    """Each query's `count` nearest fitted samples in ascending order, and which are allowed.
+    """Each query's `count` nearest fitted samples by row number, and which are allowed.
 
     centred: compare unit rows by their direction from the view's mean, unless they are mostly
         zeros. In images and histograms, those near the mean are otherwise everyone's nearest.
@@ -26,10 +27,13 @@ def nearest_candidates(
         queries = None if queries is None else queries.map(_directions, centres)
     nearest = NeighbourIndex(fitted).query(count, queries)
     columns, order = nearest.columns.sort()
-    return columns, in_reach(nearest).gather(1, order) | (not scaler.sized_share)
+    if not scaler.sized_share:
+        return columns, torch.ones_like(columns, dtype=torch.bool)
+    return columns, in_reach(nearest).gather(1, order)
 
 
 def _centre(view: Tensor, present: Tensor) -> Tensor | None:
+    """The mean row, or None for a view that is mostly zeros, which centring would fill."""
     if count_entries(view) <= MAX_SPARSE_SHARE * present.sum() * view.shape[1]:
         return None
     return view.to_dense().sum(0) / present.sum()
