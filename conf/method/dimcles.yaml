@@ -4,7 +4,7 @@ beta: 0.4
 gamma: 0.004
 diversity_weight: 0.3
 latent_dim: 70
-max_links: 100  # null: no limit, as in the paper
+max_links: 200  # null: no limit, as in the paper
 scaling: auto  # unit: unit-length samples, as in the paper
 n_init: 20
 max_iter: 30

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score as ari
 
-from tests.helpers import BASELINES, seeds
+from tests.helpers import BASELINES, seeds, to_numpy
 from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import make_synthetic
 
@@ -123,11 +123,37 @@ def test_a_year_does_not_swamp_the_words_beside_it(method, device):
     assert_found(method, [view], labels, device)
 
 
+@each_paper
+@pytest.mark.parametrize("seed", range(3))
+def test_a_much_repeated_sample_gets_no_cluster_of_its_own(method, seed):
+    rng, labels = np.random.default_rng(seed), np.arange(150) % 3
+    views = [2 * rng.normal(size=(3, d))[labels] + rng.normal(size=(150, d)) for d in (20, 30)]
+    rows = rng.permutation(np.r_[np.arange(150), np.zeros(400, int)])
+    assert_found(method, [view[rows] for view in views], labels[rows])
+
+
+@pytest.mark.parametrize("container", [np.asarray, scipy.sparse.csr_array])
+@pytest.mark.parametrize("method", [DiMCLES, SubspaceFusion])
+def test_copies_that_are_left_out_follow_the_first(method, device, container):
+    views = make_synthetic(60, 3, n_features=20).views
+    rows = np.r_[np.full(30, 7), np.arange(60), np.full(10, 9)]
+    model = method(3, device=device).fit([container(view[rows]) for view in views])
+    assert "11 copies" in model.notes_[-1]
+    left_out = [*range(20, 30), 37]
+    own = [model.latent_] if method is DiMCLES else model.view_affinities_
+    for matrix in map(to_numpy, (model.affinity_, model.embedding_, *own)):
+        assert len(matrix) == 100
+        assert (matrix[left_out] == matrix[0]).all()
+    links = to_numpy(model.affinity_)
+    np.testing.assert_allclose(links.sum(1), 1, rtol=1e-5)
+    assert np.flatnonzero(links.sum(0) == 0).tolist() == left_out
+
+
 def test_the_links_of_dimcles_do_not_grow_with_the_samples():
     rng, labels = np.random.default_rng(0), np.arange(900) % 3
-    for width in (3, 30):
+    for width, most in ((3, 100), (30, 200)):
         model = DiMCLES(3).fit([30 * np.eye(3, width)[labels] + rng.normal(size=(900, width))])
-        assert model.affinity_.count_nonzero(1).max() <= 100
+        assert model.affinity_.count_nonzero(1).max() <= most
         assert ari(labels, model.labels_) == 1
 
 

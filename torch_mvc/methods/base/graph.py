@@ -11,6 +11,7 @@ from torch.nn.functional import one_hot
 
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.methods.base.copies import Thinning
 from torch_mvc.methods.base.inputs import Views, as_dtype, like_views
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.gram import Grams
@@ -110,3 +111,11 @@ class GraphClusterer(MultiViewClusterer):
         if n_steps:
             self.converged_ = result.converged
         return result.labels
+
+    def _restore_copies(self, thinning: Thinning, labels: Tensor) -> Tensor:
+        """After the read-out, give each copy that was left out the results of its first."""
+        count = len(thinning.source) - len(thinning.kept)
+        self.notes_.append(f"{count} copies of repeated samples take their first copy's results.")
+        self.affinity_ = thinning.expand(self.affinity_)
+        self.embedding_ = self.embedding_[thinning.source]
+        return labels[thinning.source]

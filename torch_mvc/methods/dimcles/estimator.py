@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.errors import check_choice, check_integer, check_number
+from torch_mvc.methods.base.copies import thin_copies
 from torch_mvc.methods.base.graph import GraphClusterer
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.dimcles.completion import complete_components, nearest_latents
@@ -24,6 +25,7 @@ from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 PREDICTION_ROUNDS = 3
+LOCAL_LINKS = 100  # in a few dimensions, more only cost time
 USUAL_LINKS = 30  # per sample, for the estimate of memory
 
 
@@ -39,7 +41,8 @@ class DiMCLES(GraphClusterer):
     gamma : γ, weight of the spectral term, which pulls Z toward k components.
     diversity_weight : λ, weight of the HSIC between the views' projections.
     latent_dim : d, width of R. Lowered to the rank of the data if it is above it.
-    max_links : the most non-zeros in a row of Z. None is the paper's model, which has no limit.
+    max_links : the most non-zeros in a row of Z. None is the paper's model, which has no limit
+        and fits every copy of a much repeated sample.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length, as the paper does.
     n_init : restarts of the final k-means.
@@ -71,7 +74,7 @@ class DiMCLES(GraphClusterer):
     gamma: float = 0.004
     diversity_weight: float = 0.3
     latent_dim: int = 70
-    max_links: int | None = 100
+    max_links: int | None = 200
     scaling: str = "auto"
     max_iter: int = 30
     tol: float = 0.01
@@ -100,6 +103,9 @@ class DiMCLES(GraphClusterer):
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         self._scaler, samples = fit_scaler(samples, self.scaling, dtype)
+        thinning = None if self.max_links is None else thin_copies(samples, self.n_clusters)
+        if thinning:
+            samples = samples.take(thinning.kept)
         grams = Grams(samples.views)
         components = grams.principal_components(self.latent_dim)
         pca_error = grams.trace - float(components.double().square().sum())
@@ -132,12 +138,19 @@ class DiMCLES(GraphClusterer):
         self.projections_ = [each.to(dtype) for each in explicit]
         self._check_gap(affinity.gap, dtype, "raise beta")
         embedding = self._join_components(affinity.graph, spectrum, embedding, samples, generator)
-        return self._read_out(affinity.graph, embedding, generator)
+        labels = self._read_out(affinity.graph, embedding, generator)
+        if thinning:
+            labels = self._restore_copies(thinning, labels)
+            self.latent_ = self.latent_[thinning.source]
+        return labels
 
     @property
     def _limit(self) -> Limit:
         # Among rows that keep their size, a sample can be a combination of quite unlike ones.
-        return Limit(self.max_links, local=self._scaler.sized_share > 1 / 2)
+        local = self._scaler.sized_share > 1 / 2
+        if local and self.max_links is not None:
+            return Limit(min(self.max_links, LOCAL_LINKS), local)
+        return Limit(self.max_links, local)
 
     def _links(self, samples: Samples) -> Tensor:
         """Minimise a new sample's terms of eq. (3) over its r and z, with P and R held fixed."""

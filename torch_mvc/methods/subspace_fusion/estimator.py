@@ -9,6 +9,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from torch_mvc.errors import InputError, check_choice, check_integer, check_number
+from torch_mvc.methods.base.copies import thin_copies
 from torch_mvc.methods.base.graph import GraphClusterer
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.methods.subspace_fusion import model, printed
@@ -45,7 +46,8 @@ class SubspaceFusion(GraphClusterer):
         None takes n m / (2000 k), which acts alike at every size.
     ridge : ρ, weight of eq. (2)'s ‖Zᵛ‖². Eq. (5) is ρ = 0. None takes 1, or 0 with `closed_form`.
     n_neighbors : the nearest samples that a sample may be linked to, or None for all.
-        "auto" takes 56, or all with `closed_form`.
+        "auto" takes 56, or all with `closed_form`. Unless it is all, most copies of a much
+        repeated sample are left out of the fit.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length. "auto" also centres dense views in the search for candidates.
     idf : weight each feature by its inverse document frequency first, as for word counts.
@@ -129,14 +131,17 @@ class SubspaceFusion(GraphClusterer):
         return factors + graphs + rest, advice
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
-        n, m, k = len(samples), len(samples.views), self.n_clusters
-        if n < 2:
+        m, k = len(samples.views), self.n_clusters
+        if len(samples) < 2:
             raise InputError("Subspace fusion needs at least 2 samples.")
         if self.closed_form and not samples.is_complete:
             raise InputError("closed_form needs every view of every sample.")
-        self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
         working_dtype = torch.float64 if self._needs_float64 else dtype
-        self._scaler, self._fitted = _scale(samples, self.scaling, working_dtype, self.idf)
+        self._scaler, samples = _scale(samples, self.scaling, working_dtype, self.idf)
+        thinning = thin_copies(samples, k) if self._count_neighbours(len(samples)) else None
+        self._fitted = samples.take(thinning.kept) if thinning else samples
+        n = len(self._fitted)
+        self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
         candidates = self._candidates(self._fitted)
         problem = model.Problem(self._fitted, candidates, k, self.alpha, self.beta_, self._ridge)
         updates = printed if self.closed_form else model
@@ -155,7 +160,11 @@ class SubspaceFusion(GraphClusterer):
         self.view_affinities_ = [candidates.graph(g.weights.to(dtype)).matrix() for g in graphs]
         self._check_gap(torch.stack([g.gap for g in graphs]), dtype, "lower alpha")
         embedding = self._join_components(graph, spectrum, embedding, self._fitted, generator)
-        return self._read_out(graph, embedding, generator)
+        labels = self._read_out(graph, embedding, generator)
+        if thinning:
+            labels, self._fitted = self._restore_copies(thinning, labels), samples
+            self.view_affinities_ = [thinning.expand(each) for each in self.view_affinities_]
+        return labels
 
     def _candidates(self, samples: Samples) -> Candidates:
         n, device = len(samples), samples.present.device
