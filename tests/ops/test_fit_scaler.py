@@ -6,6 +6,7 @@ import scipy.sparse
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.preprocessing import normalize
 
 from tests.helpers import seeds, to_numpy
 from torch_mvc.methods.base.inputs import as_samples
@@ -49,6 +50,13 @@ def test_a_wide_view_keeps_its_sizes_only_if_they_fall_into_groups(device):
     varied, grouped = (np.linalg.norm(to_numpy(view), axis=1) for view in views)
     np.testing.assert_allclose(varied, 1, rtol=1e-5)
     assert grouped[1::2].min() > 4 * grouped[::2].max()
+
+
+def test_a_gap_in_a_long_tail_of_lengths_makes_no_group(device):
+    rng = np.random.default_rng(0)
+    logs = np.r_[rng.normal(size=180), rng.uniform(5, 11, 20)]
+    (view,) = scaled([np.exp(logs / 10)[:, None] * normalize(rng.random((200, 40)))], device)
+    np.testing.assert_allclose(np.linalg.norm(to_numpy(view), axis=1), 1, rtol=1e-5)
 
 
 @pytest.mark.parametrize("scaling", SCALINGS)

@@ -30,6 +30,7 @@ SCALINGS = ("auto", "unit")
 MIN_WIDE = 16  # with fewer features, a row's length is part of what it says
 MAX_SPARSE_SHARE = 0.2  # of non-zeros, in a view that is taken for words or links
 MIN_SEPARATION = 2  # groups are clear if they hold three quarters of a feature's variance
+MIN_SIZE_SEPARATION = 3  # a chance gap in the long tail of a wide view's lengths can reach 2
 STRAYS = 4  # so few values at either end of a feature are not a cluster
 NOISE_RANK, NOISE_ROWS = 8, 256  # see `_noise_level`
 
@@ -118,7 +119,7 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
     sized = recipe._replace(unit=False)
     logs = log_lengths(sized.apply(view, present, view.dtype))
     logs = logs[logs.isfinite()]
-    if not _fall_into_groups(logs):
+    if _length_separation(logs) < MIN_SIZE_SEPARATION:
         return recipe, scaled
     log_mean_square = float((2 * logs).logsumexp(0)) - math.log(len(logs))
     recipe = sized._replace(scale=math.exp(-log_mean_square / 2))
@@ -139,13 +140,13 @@ def _are_mixtures(rows: Tensor) -> bool:
     log_ratios -= log_ratios.mean(1, keepdim=True)
     sizes, shares = (separation(_fenced(each)).log().mean() for each in (rows, log_ratios))
     logs = log_lengths(rows)
-    if _fall_into_groups(logs[logs.isfinite()]):
+    if _length_separation(logs[logs.isfinite()]) >= MIN_SEPARATION:
         return False
     return bool(shares - sizes > math.log(MIN_SEPARATION) / 2)
 
 
-def _fall_into_groups(values: Tensor) -> bool:
-    return len(values) > 0 and bool(separation(_fenced(values[:, None])) >= MIN_SEPARATION)
+def _length_separation(logs: Tensor) -> float:
+    return float(separation(_fenced(logs[:, None]))) if len(logs) else 1
 
 
 def _noise_units(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
