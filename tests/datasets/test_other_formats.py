@@ -2,6 +2,8 @@
 
 import gzip
 import sys
+import tracemalloc
+import warnings
 
 import anndata
 import h5py
@@ -53,6 +55,28 @@ def test_a_10x_folder(tmp_path, prefix, suffix):
         load_views(tmp_path)
 
 
+def test_10x_entries_in_the_order_of_the_cells(tmp_path):
+    entries = ["3 1 5", "1 1 2", "3 1 1", "2 3 4"]  # unsorted genes, a repeat and an empty cell
+    header = ["%%MatrixMarket matrix coordinate integer general", "3 4 4"]
+    (tmp_path / "matrix.mtx").write_text("\n".join([*header, *entries, ""]))
+    (tmp_path / "features.tsv").write_text("a\nb\nc\n")
+    (tmp_path / "barcodes.tsv").write_text("\n".join(CELLS[:4]))
+    (view,) = load_views(tmp_path).views
+    assert view.has_canonical_format
+    assert view.toarray().tolist() == [[2, 0, 6], [0, 0, 0], [0, 4, 0], [0, 0, 0]]
+
+
+def test_the_checks_copy_no_large_matrix(tmp_path):
+    counts = np.random.default_rng(0).integers(2, size=(2000, 1000)).astype(float)
+    np.save(tmp_path / "a.npy", counts)
+    load_views(tmp_path / "a.npy")  # so that no import is traced
+    tracemalloc.start()
+    load_views(tmp_path / "a.npy")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1.2 * counts.nbytes
+
+
 def test_hdf5_from_cell_ranger_and_plain(tmp_path):
     matrix = scipy.sparse.csc_array(np.c_[RNA, ADT].T)
     with h5py.File(tmp_path / "a.h5", "w") as file:
@@ -96,6 +120,15 @@ def test_mudata_from_a_file_and_in_a_fit(tmp_path):
     model, twin = (AutoMVC(2, methods=[], random_state=0).fit(v) for v in (data, found.views))
     assert (model.view_names_, model.sample_ids_.tolist()) == (["rna", "adt"], CELLS)
     np.testing.assert_array_equal(model.labels_, twin.labels_)
+
+
+def test_opening_mudata_shows_none_of_its_warnings(tmp_path):
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
+        mudata.MuData({"rna": cells(RNA)}).write(tmp_path / "a.h5mu")
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        load_views(tmp_path / "a.h5mu")
+        warnings.warn("the user's own", FutureWarning, stacklevel=1)
+    assert [str(each.message) for each in caught] == ["the user's own"]
 
 
 def test_each_sheet_of_a_workbook_is_a_table(tmp_path):

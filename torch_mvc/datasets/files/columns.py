@@ -22,6 +22,7 @@ from torch_mvc.tabular.cells import as_categories, as_numbers, as_text, is_measu
 
 # In a wider table, such as word counts, "class" or "index" in the middle is just a feature.
 NARROW_COLUMNS, EDGE_COLUMNS = 100, 3
+FIRST_ROWS = 100  # in which most columns of text show themselves
 
 
 @dataclass
@@ -62,15 +63,24 @@ class Table:
         columns = range(width if options.given(option) else 0)
         return {j for j in columns if options.names(option, aliases(j))}
 
-    def values(self, column: int) -> np.ndarray:
-        """A column as numbers if all its cells are, or else as text."""
+    def numbers(self, column: int) -> np.ndarray | None:
+        """A column as numbers, or None if a cell has something else."""
         cells = self.frame[column]
         if cells.dtype.kind in "biuf":
             return cells.to_numpy(float, na_value=np.nan)
         if isinstance(cells.iloc[0], np.ndarray):  # Parquet may have an embedding in each cell
             return np.stack(cells)
+        if len(cells) > FIRST_ROWS:
+            _, unread = as_numbers(as_text(cells.iloc[:FIRST_ROWS]), self.decimal)
+            if unread.size:
+                return None
         numbers, unread = as_numbers(as_text(cells), self.decimal)
-        return as_categories(cells) if unread.size else numbers
+        return None if unread.size else numbers
+
+    def values(self, column: int) -> np.ndarray:
+        """A column as numbers if all its cells are, or else as categories."""
+        numbers = self.numbers(column)
+        return as_categories(self.frame[column]) if numbers is None else numbers
 
 
 def split_columns(table: Table, options: Options) -> list[Variable]:
@@ -102,7 +112,8 @@ def split_columns(table: Table, options: Options) -> list[Variable]:
 
     variables = [_features(table, whole, features, coded, options)] if features else []
     for j, role in sorted(roles.items()):
-        value = table.values(j)
+        is_text_id = role == "id" and table.numbers(j) is None  # no spellings to merge
+        value = np.array(whole.ids, str) if is_text_id else table.values(j)
         if role == "annotation" and value.ndim == 2:
             role = "view"
         elif role == "annotation" and features and not is_numeric(value):
@@ -125,15 +136,13 @@ def _roles(table: Table, options: Options, coded: set[int]) -> dict[int, Role]:
 
     roles: dict[int, Role] = {}
     for j, kind in enumerate(frame.dtypes):
-        if kind.kind not in "biuf" and (
-            (value := table.values(j)).ndim > 1 or not is_numeric(value)
-        ):
+        if kind.kind not in "biuf" and ((value := table.numbers(j)) is None or value.ndim > 1):
             roles[j] = "annotation"
     for j in named:
-        name, value = table.heading(j).rpartition(":")[2], table.values(j)
-        if not is_whole(value) or (has_x and name.lower() == "y"):
+        name, value = table.heading(j).rpartition(":")[2], table.numbers(j)
+        if (value is not None and not is_whole(value)) or (has_x and name.lower() == "y"):
             continue  # a refractive index, or a coordinate
-        if is_called(LABEL, name) or (is_called("label .+", name) and is_binary(value)):
+        if is_called(LABEL, name) or (is_called("label .+", name) and is_binary(table.values(j))):
             roles[j] = "labels" if type(options.labels) is not int else "annotation"
         elif is_called(f"{CLASS}|{DESIGN}", name) or is_id_heading(name, j):
             roles[j] = "annotation"
@@ -188,10 +197,8 @@ def _is_flat(table: Table, column: int) -> bool:
 def _features(
     table: Table, whole: Variable, columns: list[int], coded: set[int], options: Options
 ) -> Variable:
-    frame, variable = (
-        table.frame[columns].copy(deep=False),
-        replace(whole, categories={}, is_table=True),
-    )
+    frame = table.frame[columns].copy(deep=False)
+    variable = replace(whole, categories={}, is_table=True)
     for position, (j, kind) in enumerate(zip(columns, frame.dtypes, strict=True)):
         if j in coded:
             names, codes = np.unique(as_categories(frame[j]), return_inverse=True)
@@ -199,7 +206,8 @@ def _features(
             variable.categories[position] = names.tolist()
         elif not isinstance(kind, np.dtype) or kind.kind not in "biuf":
             frame[j] = table.values(j)
-    variable.value = frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)), copy=True)
+    matrix = frame.to_numpy(np.result_type(np.float32, *set(frame.dtypes)))
+    variable.value = matrix if matrix.flags.writeable else matrix.copy("K")  # pandas 3 protects it
     if table.header and not counts_up(table.header[columns[0] :][:3]):
         variable.columns = [table.header[j] for j in columns]
     return variable

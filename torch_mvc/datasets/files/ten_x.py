@@ -41,11 +41,23 @@ def label_matrix(matrix: Any, path: Path) -> list[Variable]:
         )
     # The columns are a feature's id, its symbol and its type. Older files lack the last.
     names, kinds = features[:, :2][:, -1], features[:, 2] if features.shape[1] > 2 else None
-    cells = scipy.sparse.csr_array(matrix.T)
+    cells = _compressed(scipy.sparse.coo_array(matrix.T))
     views = by_feature_type(stem_of(path), cells, path, barcodes[:, 0], names, kinds)
     for view in views:
         view.remarks.append(f"named by {' and '.join(file.name for file in companions(path))}")
     return views
+
+
+def _compressed(entries: Any) -> Any:
+    """COO as CSR. Cell Ranger writes one cell after another, and then the entries need no copy."""
+    rows = entries.row
+    if (rows[1:] < rows[:-1]).any() or len(rows) > np.iinfo(rows.dtype).max:
+        return entries.tocsr()
+    numbers = np.arange(entries.shape[0] + 1, dtype=rows.dtype)
+    starts = np.searchsorted(rows, numbers).astype(rows.dtype)
+    matrix = scipy.sparse.csr_array((entries.data, entries.col, starts), entries.shape)
+    matrix.sum_duplicates()
+    return matrix
 
 
 def read_hdf5(path: Path, options: Options) -> list[Variable]:

@@ -1,5 +1,6 @@
 """What the readers return."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -10,6 +11,7 @@ import scipy.sparse
 from torch_mvc.datasets.files.names import stem_of
 
 Role = Literal["view", "id", "labels", "annotation", "mask", "unused"]
+BLOCK = 2**16  # values that are tested at a time
 
 
 @dataclass(eq=False)
@@ -70,15 +72,20 @@ def is_vector(value: Any) -> bool:
 
 
 def is_binary(value: Any) -> bool:
-    values = stored(value).ravel("K")
-    return all(np.isin(part, (0, 1)).all() for part in (values[:1000], values))
+    return all(np.isin(part, (0, 1)).all() for part in _blocks(value))
 
 
 def is_whole(value: Any) -> bool:
     """Whether all the numbers that are not NaN are integers."""
-    values = stored(value)
-    parts = values.flat[:1000], values
-    return values.dtype.kind != "f" or not any((part > np.floor(part)).any() for part in parts)
+    if value.dtype.kind != "f":
+        return True
+    return not any((part > np.floor(part)).any() for part in _blocks(value))
+
+
+def _blocks(value: Any) -> Iterator[np.ndarray]:
+    """The stored values in parts, so that a test can stop early and copies no large matrix."""
+    values = stored(value).ravel("K")
+    return (values[start : start + BLOCK] for start in range(0, len(values), BLOCK))
 
 
 def is_discrete(values: np.ndarray) -> bool:
