@@ -1,86 +1,108 @@
 """AutoMVC's accuracy, cluster counts, confidence and time: python -m benchmarks.auto [sections].
 
-`held_out` needs the peers, and for four of its datasets a folder in TORCH_MVC_FORMATS that has the
-files in OWN_FILES. docs/auto.md names their sources.
+`accuracy` needs the peers. benchmarks/problems.py says where the datasets are looked for.
 """
 
-import os
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics import roc_auc_score
 from sklearn.metrics.cluster import contingency_matrix
+from sklearn.preprocessing import scale
 
 from benchmarks import peers
-from benchmarks.common import cost, in_fresh_process, main, mean_scores, seconds, verdict
+from benchmarks.common import cost, in_fresh_process, main, seconds, verdict
+from benchmarks.problems import GROUPS, TABLES, available, problem
 from benchmarks.speed import PEER_GOALS
-from torch_mvc import DWMVC, AutoMVC, DiMCLES
-from torch_mvc.datasets import load_dataset, load_views, make_synthetic
+from torch_mvc import AutoMVC
+from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.datasets.registry import SUITE
 from torch_mvc.metrics import evaluate
 
 N_SEEDS = 3
 PEERS = (peers.spectral, peers.kmeans, peers.nemo)
-HELD_OUT = ("scene15", "ccv", "coil20")
-OWN_FILES = {
-    "bbc": ("sparse_columns.mat", {}),
-    "cora": ("named_mixed_orientation.mat", {}),
-    "nutrimouse": ("nutrimouse_csv", {"labels": "diet"}),
-    "mosi": ("mosi_npy", {}),
-}
+GOALS = {"suite": 85, "skewed": 76, "omics": 71}
+MAX_NEMO_SAMPLES = 5000
 
 
-def beside_peers(datasets, device):
-    """Print a row for each dataset, and return them: AutoMVC, without methods, and the peers."""
-    names = "AutoMVC", "methods=[]", *(peer.__name__ for peer in PEERS)
-    print(f"{'ACC':<14}" + "".join(f"{name:>12}" for name in names))
-    rows = []
-    for name, data in datasets:
-        models = AutoMVC(device=device), AutoMVC(methods=[], device=device)
-        row = [mean_scores(model, data, N_SEEDS)[0] for model in models]
-        views = peers.prepared(data.views)
-        row += [100 * evaluate(data.labels, peer(views, data.n_classes))["acc"] for peer in PEERS]
-        print(f"{name:<14}" + "".join(f"{score:12.1f}" for score in row), flush=True)
-        rows.append(row)
-    print(f"{'mean':<14}" + "".join(f"{score:12.1f}" for score in np.mean(rows, 0)))
-    return np.array(rows)
+def fitted(data, n_clusters, seed, device):
+    return AutoMVC(n_clusters, device=device, random_state=seed, verbose=False).fit(data.views)
 
 
-def suite(device):
-    """a mean ACC of 83, and nowhere more than 5 points below the best peer."""
-    rows = beside_peers(((name, load_dataset(name)) for name in SUITE), device)
-    worst = (rows[:, 0] - rows[:, 2:].max(1)).min()
-    print(f"mean: {verdict(rows[:, 0].mean() >= 83)}; worst {worst:+.1f}: {verdict(worst >= -5)}")
+def score(data, labels, metric):
+    return 100 * evaluate(data.labels, labels)[metric]
 
 
-def held_out_datasets():
-    yield from ((name, load_dataset(name)) for name in HELD_OUT)
-    if folder := os.environ.get("TORCH_MVC_FORMATS"):
-        for name, (file, options) in OWN_FILES.items():
-            yield name, load_views(Path(folder) / file, verbose=False, **options)
+def peer_score(peer, data, metric):
+    """Gaps get the mean. Tables and omics get the better of unit-length samples and z-scores."""
+    if peer is peers.nemo and data.n_samples > MAX_NEMO_SAMPLES:
+        return np.nan
+    views = peers.filled(data.views)
+    forms = [peers.prepared(views)]
+    if data.name in TABLES:
+        forms.append([scale(view) for view in views])
+    return max(score(data, peer(form, data.n_classes), metric) for form in forms)
 
 
-def held_out(device):
-    """on data that took no part in the design, 5 points above the best peer's mean."""
-    means = beside_peers(held_out_datasets(), device).mean(0)
-    print(f"lead {means[0] - means[2:].max():+.1f}: {verdict(means[0] - means[2:].max() >= 5)}")
-    for name, data in held_out_datasets():
-        model = AutoMVC(methods=[], device=device, random_state=0, verbose=False).fit(data.views)
-        print(f"{name:<14}{data.n_classes:4} classes, estimated {model.n_clusters_}", flush=True)
+def accuracy(device):
+    """ACC, or ARI for omics, with k known: the goals, and nowhere 5 points below the best peer."""
+    for group in GROUPS:
+        metric, rows = "ari" if group == "omics" else "acc", []
+        print(f"{group:<20}{'AutoMVC':>10}" + "".join(f"{peer.__name__:>10}" for peer in PEERS))
+        for name in available(group):
+            draws = [problem(name, seed) for seed in range(N_SEEDS)]
+            fits = (fitted(data, data.n_classes, s, device) for s, data in enumerate(draws))
+            ours = np.mean([score(d, f.labels_, metric) for d, f in zip(draws, fits, strict=True)])
+            # Thinning draws other samples with each seed. Shuffling alone matters little to peers.
+            draws = draws if name.endswith("~") else draws[:1]
+            row = [ours, *(np.mean([peer_score(p, d, metric) for d in draws]) for p in PEERS)]
+            lead = ours - np.nanmax(row[1:])
+            cells = "".join(f"{each:10.1f}" for each in row)
+            print(f"  {name:<18}{cells}{lead:+8.1f}  {verdict(lead >= -5)}", flush=True)
+            rows.append([*row, np.nanmax(row[1:])])
+        if rows:
+            *means, best = np.mean(rows, 0)
+            goal = verdict(means[0] >= GOALS[group]) if group in GOALS else ""
+            cells = "".join(f"{each:10.1f}" for each in means)
+            print(f"  {'mean':<18}{cells}   the best on each {best:.1f}  {goal}")
 
 
 def counts(device):
-    """n_clusters="auto" is within 1 on 7 of the 9 datasets that have ten classes or fewer."""
-    hits = np.zeros(N_SEEDS, int)
-    for name in SUITE:
-        data, model = load_dataset(name), AutoMVC(methods=[], device=device, verbose=False)
-        fits = (model.set_params(random_state=seed).fit(data.views) for seed in range(N_SEEDS))
-        found = np.array([fit.n_clusters_ for fit in fits])
-        hits += (abs(found - data.n_classes) <= 1) & (data.n_classes <= 10)
-        print(f"{name:<14}{data.n_classes:4} classes, estimated {found}", flush=True)
-    print(f"within 1, by seed: {hits}: {verdict(hits >= 7)}")
+    """with k unknown, at least 85% of the mean ARI with k known."""
+    everything = []
+    for group in GROUPS:
+        rows = []
+        for name in available(group):
+            found, scores = [], []
+            for seed in range(N_SEEDS):
+                data = problem(name, seed)
+                fits = [fitted(data, count, seed, device) for count in (data.n_classes, "auto")]
+                found.append(fits[1].n_clusters_)
+                scores.append([score(data, fit.labels_, "ari") for fit in fits])
+            rows.append(np.mean(scores, 0))
+            cells = f"{rows[-1][0]:6.1f}{rows[-1][1]:6.1f}"
+            print(f"  {name:<18}{cells}{data.n_classes:5} classes, estimated {found}", flush=True)
+        if rows:
+            known, unknown = np.mean(rows, 0)
+            print(f"{group:<20}{known:6.1f}{unknown:6.1f}{unknown / known:6.0%}")
+        everything += rows
+    known, unknown = np.mean(everything, 0)
+    share = unknown / known
+    print(f"all: {known:.1f}, {unknown:.1f}, {share:.0%}: {verdict(share >= 0.85)}")
+
+
+def gaps(device):
+    """on scmt, the ARI with its own gaps is at least that with column means filled in."""
+    if "scmt" in available("omics"):
+        scores = []
+        for seed in range(N_SEEDS):
+            data = problem("scmt", seed)
+            model = AutoMVC(2, device=device, random_state=seed, verbose=False)
+            inputs = data.views, peers.filled(data.views)
+            scores.append([score(data, model.fit_predict(views), "ari") for views in inputs])
+        with_gaps, filled = np.mean(scores, 0)
+        print(f"{with_gaps:.1f} against {filled:.1f}: {verdict(with_gaps >= filled)}")
 
 
 def matched_classes(classes, clusters):
@@ -125,26 +147,12 @@ def new_and_missing(device):
     print(f"{'mean':<14}" + "".join(f"{100 * each:10.1f}" for each in np.mean(rows, 0)))
 
 
-def speed(device):
-    """at most 5x the seconds of DiMCLES and DWMVC together."""
-    print(f"{'':<14}{'the two':>9}{'AutoMVC':>16}{'methods=[]':>16}{'k estimated':>16}")
-    for name in SUITE:
-        data = load_dataset(name)
-        k, options = data.n_classes, {"device": device, "random_state": 0, "verbose": False}
-        models = [DiMCLES(k, **options), DWMVC(k, **options), AutoMVC(k, **options)]
-        models += [AutoMVC(k, methods=[], **options), AutoMVC(**options)]
-        times = [seconds(partial(model.fit, data.views), 3, False) for model in models]
-        base = times[0] + times[1]
-        cells = "".join(f"{each:9.2f} ({each / base:3.1f}x)" for each in times[2:])
-        print(f"{name:<14}{base:9.2f}{cells}  {verdict(times[2] <= 5 * base)}", flush=True)
-
-
 def beside_nemo(device):
-    """seconds, and the speed-up over NEMO, with and without the papers' methods."""
+    """seconds, and the speed-up over NEMO, with k given and with k estimated."""
     for name in PEER_GOALS:
         data, options = load_dataset(name), {"device": device, "random_state": 0, "verbose": False}
         nemo = seconds(partial(peers.nemo, peers.prepared(data.views), data.n_classes), 1)
-        models = AutoMVC(data.n_classes, **options), AutoMVC(data.n_classes, methods=[], **options)
+        models = AutoMVC(data.n_classes, **options), AutoMVC(**options)
         times = [seconds(partial(model.fit, data.views), 3) for model in models]
         cells = "".join(f"{each:9.2f} ({nemo / each:3.1f}x)" for each in times)
         print(f"{name:<14}{nemo:9.2f}{cells}", flush=True)
@@ -164,5 +172,5 @@ def scaling(device):
 
 
 if __name__ == "__main__":
-    quality = [suite, held_out, counts, confidence, new_and_missing]
-    main([*quality, speed, beside_nemo, scaling], __doc__)
+    quality = [accuracy, counts, gaps, confidence, new_and_missing]
+    main([*quality, beside_nemo, scaling], __doc__)

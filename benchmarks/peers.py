@@ -6,8 +6,10 @@ mvlearn and imml pin old libraries or need many, so install them by hand:
 """
 
 import numpy as np
+import pandas as pd
 import scipy.sparse
 from sklearn.cluster import KMeans, SpectralClustering
+from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import normalize
 
 
@@ -16,6 +18,14 @@ def prepared(views):
     return [
         normalize(v.toarray() if scipy.sparse.issparse(v) else np.asarray(v, float)) for v in views
     ]
+
+
+def filled(views):
+    """Dense views in which every gap has its column's mean."""
+    dense = (
+        v.toarray() if scipy.sparse.issparse(v) else pd.get_dummies(pd.DataFrame(v)) for v in views
+    )
+    return [SimpleImputer().fit_transform(np.asarray(view, float)) for view in dense]
 
 
 def kmeans(views, n_clusters):

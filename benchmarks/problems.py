@@ -33,6 +33,7 @@ FILES = {name: ("TORCH_MVC_OMICS", name, options) for name, options in OMICS.ite
 }
 BUNDLED = ("digits", "wine", "breast_cancer")  # with scikit-learn; each is cut into two views
 HELD_OUT = ("bbc", "cora", "nutrimouse", "mosi", "ccv", "penguins", *BUNDLED)
+TABLES = (*OMICS, "nutrimouse", "mosi", "penguins", *BUNDLED)
 GROUPS = {
     "suite": list(SUITE),
     "skewed": [f"{name}~" for name in SKEWED],
@@ -43,11 +44,10 @@ GROUPS = {
 }
 
 
-def problems(group, seed=0):
-    """Each dataset of a group that is at hand. A name that ends in ~ is thinned."""
-    for name in GROUPS[group]:
-        if name.rstrip("~") not in FILES or FILES[name.rstrip("~")][0] in os.environ:
-            yield name, problem(name, seed)
+def available(group):
+    """The datasets of a group that are at hand. A name that ends in ~ is thinned."""
+    absent = {name for name, (variable, _, _) in FILES.items() if variable not in os.environ}
+    return [name for name in GROUPS[group] if name.rstrip("~") not in absent]
 
 
 def problem(name, seed=0):
@@ -58,7 +58,7 @@ def problem(name, seed=0):
         view.iloc[rows].reset_index(drop=True) if hasattr(view, "iloc") else _by_rows(view)[rows]
         for view in data.views
     ]
-    return replace(data, views=views, labels=data.labels[rows])
+    return replace(data, name=name.rstrip("~"), views=views, labels=data.labels[rows])
 
 
 def thinned(labels, rng):

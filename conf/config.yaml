@@ -13,7 +13,7 @@ dtype: float32
 runs: 1  # fits, with the seeds seed, seed + 1, ...
 seed: 0
 verbose: true  # progress bars, on a terminal only
-# all, or some of convergence, affinity, embedding, view_weights, members, cluster_counts
+# all, or some of convergence, affinity, embedding, view_weights, members, cluster_counts, tree
 plots: []
 save_model: false  # also write the first run's model, as model.npz
 model: null  # the path of a saved model, to label the dataset with instead of fitting

@@ -69,6 +69,16 @@ def test_cluster_counts(planted):
         plots.cluster_counts(model.set_params(n_clusters=4).fit(planted.views))
 
 
+def test_the_tree_has_every_sample_and_a_colour_for_each_cluster(planted):
+    axes = plots.tree(AutoMVC(4, random_state=0).fit(planted.views)).axes[0]
+    assert sum(int(label.get_text()) for label in axes.get_xticklabels()) == 120
+    assert {line.get_color() for line in axes.lines if line.get_color()[0] == "C"} == {
+        *("C0", "C1", "C2", "C3")
+    }
+    with pytest.raises(InputError, match="has no suggested_counts_"):
+        plots.tree(DWMVC(4).fit(planted.views))
+
+
 def test_sensitivity():
     axes = plots.sensitivity({"a": [(0.01, 70, 1), (1, 80, 2)]}, "α").axes[0]
     assert (axes.lines[0].get_xydata().tolist(), axes.get_xscale()) == (

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import ContextDecorator
+from contextlib import ContextDecorator, suppress
 from pathlib import Path
 from typing import Any, cast
 
@@ -20,7 +20,7 @@ from torch_mvc.output.atomic import replacing
 
 SIZE = (3.5, 2.6)
 MARKERS = "osD^vPX<>*"
-MAX_PIXELS, MAX_POINTS = 600, 5000
+MAX_PIXELS, MAX_POINTS, MAX_LEAF_LABELS = 600, 5000, 30
 # Users' names are not read as mathematics, and fonts are embedded as publishers ask.
 STYLE: Any = {"font.size": 8, "text.parse_math": False, "pdf.fonttype": 42}
 styled = cast(ContextDecorator, plt.rc_context(STYLE))
@@ -147,6 +147,38 @@ def cluster_counts(model: Any) -> Figure:
     axes.plot(counts, model.cluster_count_scores_, marker="o", markersize=3)
     axes.axvline(model.n_clusters_, color="C1", linestyle="--", linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    return figure
+
+
+@styled
+def tree(model: Any) -> Figure:
+    """AutoMVC's clusters as they split, with their sizes. Dashes mark the suggested numbers."""
+    suggested, k = _learned(model, "suggested_counts_"), model.n_clusters_
+    levels: list[np.ndarray] = []
+    with suppress(InputError):  # the samples may not allow that many
+        for count in range(1, max(2 * k, 12) + 1):
+            levels.append(_numpy(model.labels_at(count)))
+    # One column for each leaf, in an order that keeps every cluster together.
+    paths, sizes = np.unique(np.stack(levels), axis=1, return_counts=True)
+
+    figure, axes = _axes("Samples in each leaf", "Number of clusters")
+    for level, clusters in enumerate(paths):
+        for cluster in np.unique(clusters):
+            leaves = np.flatnonzero(clusters == cluster)
+            above = paths[max(level - 1, 0)]
+            x = leaves.mean(), np.flatnonzero(above == above[leaves[0]]).mean()
+            colour = f"C{paths[k - 1, leaves[0]]}" if level >= k - 1 else "0.4"
+            heights = level + 1.5, level + 0.5, level + 0.5
+            axes.plot([x[0], x[0], x[1]], heights, color=colour, linewidth=1)
+    for count in (count for count in suggested if count <= len(paths)):
+        axes.axhline(count, color="0" if count == k else "0.7", linestyle="--", linewidth=0.6)
+    ticks = np.unique(np.geomspace(1, len(paths), 6).round().astype(int))
+    axes.set(yscale="log", ylim=(len(paths) + 0.5, 0.9))
+    axes.set_yticks(ticks, list(map(str, ticks)))
+    axes.minorticks_off()
+    shown = len(sizes) if len(sizes) <= MAX_LEAF_LABELS else 0
+    axes.set_xticks(range(shown), sizes[:shown], rotation=90, size=6)
+    axes.set_xlabel(axes.get_xlabel() if shown else "Leaves")
     return figure
 
 

@@ -1,3 +1,3 @@
 _target_: torch_mvc.AutoMVC
-methods: [dimcles, subspace_fusion, dwmvc]  # candidates beside the graphs; [] is faster
-max_iter: 300
+methods: []  # further candidates: any of dimcles, subspace_fusion and dwmvc
+max_iter: 10

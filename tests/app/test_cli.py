@@ -136,12 +136,12 @@ def test_auto_counts_the_clusters_of_a_file_without_labels(tmp_path, planted):
 
 
 def test_auto_prints_each_note_once(tmp_path, planted, capsys):
-    unrelated = np.random.default_rng(0).random((120, 3000))  # too wide for DWMVC
+    unrelated = np.random.default_rng(0).random((120, 3000))
     np.savez(tmp_path / "mine.npz", a=planted.views[0], b=unrelated)
     data = "dataset=file", f"dataset.path={tmp_path / 'mine.npz'}"
     print(run_experiment(compose("method=auto", *data, "n_clusters=4")).table())
     printed = "".join(capsys.readouterr())
-    assert printed.count("Left out DWMVC") == printed.count("No two views share") == 1
+    assert printed.count("No two views share") == 1
 
 
 def test_runs_that_estimate_different_numbers_all_report_theirs(tmp_path, monkeypatch):

@@ -9,11 +9,10 @@ from scipy.spatial.distance import pdist
 from sklearn.metrics import adjusted_rand_score as ari
 
 from tests.helpers import BASELINES, seeds, to_numpy
-from torch_mvc import DWMVC, DiMCLES, SubspaceFusion
+from torch_mvc import DWMVC, AutoMVC, DiMCLES, SubspaceFusion
 from torch_mvc.datasets import make_synthetic
 
-PAPERS = [DiMCLES, SubspaceFusion, DWMVC]
-each_paper = pytest.mark.parametrize("method", PAPERS)
+each_method = pytest.mark.parametrize("method", [AutoMVC, DiMCLES, SubspaceFusion, DWMVC])
 
 
 def blobs(rng, labels, width):
@@ -31,7 +30,7 @@ def assert_found(method, views, labels, device="cpu"):
     assert ari(labels, model.predict(views)) >= 0.95
 
 
-@each_paper
+@each_method
 @settings(max_examples=12)
 @given(seed=seeds, mixed_units=st.booleans(), with_noise=st.booleans())
 def test_planted_clusters_in_narrow_views(method, seed, mixed_units, with_noise):
@@ -91,7 +90,7 @@ PROBLEMS = [
 ]
 
 
-@each_paper
+@each_method
 @pytest.mark.parametrize("problem", PROBLEMS)
 def test_each_kind_of_view(method, problem, device):
     rng = np.random.default_rng(0)
@@ -107,7 +106,7 @@ def test_baselines_see_a_samples_size(method):
     assert_found(method, views, labels)
 
 
-@each_paper
+@each_method
 @pytest.mark.parametrize("noise", ["normal", "coin"])
 def test_narrow_noise_does_not_take_over_from_a_wide_view(method, noise):
     data, rng = make_synthetic(200, 4, n_views=1, noise=0.6), np.random.default_rng(0)
@@ -115,7 +114,7 @@ def test_narrow_noise_does_not_take_over_from_a_wide_view(method, noise):
     assert_found(method, [*data.views, extra], data.labels)
 
 
-@each_paper
+@each_method
 def test_a_year_does_not_swamp_the_words_beside_it(method, device):
     rng, labels = np.random.default_rng(0), np.arange(150) % 3
     words = rng.poisson(np.repeat(0.02 + 0.2 * np.eye(3), 100, 1)[labels])
@@ -123,7 +122,7 @@ def test_a_year_does_not_swamp_the_words_beside_it(method, device):
     assert_found(method, [view], labels, device)
 
 
-@each_paper
+@each_method
 @pytest.mark.parametrize("seed", range(3))
 def test_a_much_repeated_sample_gets_no_cluster_of_its_own(method, seed):
     rng, labels = np.random.default_rng(seed), np.arange(150) % 3

@@ -47,7 +47,8 @@ def test_each_limit_is_reported(monkeypatch, use_large_solvers, limit, method, s
 def test_limits_within_a_descent_or_a_candidate_are_noted(monkeypatch, tune, limit, method, solver):
     tune(dense_samples=0)
     monkeypatch.setattr(f"torch_mvc.{limit}", 1)
-    notes = method(9, random_state=0).fit(VIEWS).notes_
+    options = {"methods": ["dimcles"]} if method is AutoMVC else {}
+    notes = method(9, random_state=0, **options).fit(VIEWS).notes_
     assert sum(f"{solver} stopped at its limit of 1 steps" in each for each in notes) == 1
 
 

@@ -7,7 +7,15 @@ from typing import Any
 from torch_mvc.app.results import Results
 from torch_mvc.errors import InputError, check_choice
 
-FIGURES = ("convergence", "affinity", "embedding", "view_weights", "members", "cluster_counts")
+FIGURES = (
+    "convergence",
+    "affinity",
+    "embedding",
+    "view_weights",
+    "members",
+    "cluster_counts",
+    "tree",
+)
 
 
 def chosen_figures(setting: Any) -> list[str]:

@@ -77,7 +77,7 @@ class Results:
         if self.metrics() and self._n_scored < self.data.n_samples:
             lines.append(f"  on the {self._n_scored} of {self.data.n_samples} samples with a label")
         if self._auto:
-            printed = self._auto._notes_to_print() if self._auto.verbose else []
+            printed = self._auto.notes_ if self._auto.verbose else []
             lines[:0] = [line for line in self._auto.account_.splitlines() if line not in printed]
         return "\n".join(lines)
 

@@ -97,7 +97,7 @@ def _suitable_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple
     rows = view.to_dense()[present].double()
     if _are_mixtures(rows):
         return unit_recipe(view, present, dtype)
-    fences, centre, factors = _noise_units(rows)
+    fences, centre, factors = noise_units(rows)
     recipe = Recipe("measurements", fences=fences, centre=centre, columns=factors)
     return recipe, recipe.apply(view, present, dtype)
 
@@ -108,7 +108,7 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
     if recipe.offset is not None:
         # One column, such as a year, may be all that swamps the view, and it must not rule it.
         filled, rows = filled_part(view)
-        _, means, factors = _noise_units(rows.double())
+        _, means, factors = noise_units(rows.double())
         offset, columns = means.new_zeros(view.shape[1]), means.new_ones(view.shape[1])
         offset[filled], columns[filled] = means * factors, factors
         recipe = recipe._replace(columns=columns, offset=offset)
@@ -149,7 +149,7 @@ def _length_separation(logs: Tensor) -> float:
     return float(separation(_fenced(logs[:, None]))) if len(logs) else 1
 
 
-def _noise_units(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def noise_units(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:
     """Each column's bounds, its mean, and the reciprocal of its deviation within its groups.
 
     Z-scores would shrink exactly the features that show groups. A column of two values is scaled

@@ -170,7 +170,8 @@ FAILURES = {
 def test_a_kernel_that_fails_gives_way_to_torch(simulated, planted, monkeypatch, method, cause):
     module = mock.Mock(triton_merge_costs=FAILURES[cause])
     monkeypatch.setitem(sys.modules, "torch_mvc.methods.dwmvc.merge_cost.triton_kernel", module)
-    model = method(4, device=simulated, random_state=0).fit(planted.views)
+    options = {"methods": ["dwmvc"]} if method is AutoMVC else {}
+    model = method(4, device=simulated, random_state=0, **options).fit(planted.views)
     assert model.notes_[-1].endswith(f"The triton kernel failed: {cause}")
     assert evaluate(planted.labels, model.labels_)["acc"] > 0.97
 

@@ -22,7 +22,7 @@ def cautions(spaces: list[Space], copies: Tensor) -> list[str]:
 def describe_counts(suggested: list[int], ratings: dict[int, Rating]) -> str:
     lines = [f"Numbers of clusters, from {min(ratings)} to {max(ratings)}. The best:"]
     for count in suggested:
-        score, stability = ratings[count]
+        score, stability, _ = ratings[count]
         lines.append(f"  {count:<6}score {score:.3f}   stability {stability:.2f}")
     return "\n".join(lines)
 

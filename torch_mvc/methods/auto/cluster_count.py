@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +12,20 @@ from torch import Tensor
 from torch_mvc.methods.auto.cloud import clouds_like
 from torch_mvc.methods.auto.forest import Forest, occupied, stability
 from torch_mvc.methods.auto.graphs import Graphs, build_graphs
-from torch_mvc.methods.auto.repeats import Distinct
 from torch_mvc.methods.auto.space import build_spaces
+from torch_mvc.ops.groups import separation
+from torch_mvc.ops.repeats import Distinct
 
 MAX_SAMPLES = 5000  # more are thinned for the estimate, and the fit then uses them all
 MAX_COUNT, MIN_MEAN_SIZE, N_TRIES = 200, 4, 28
 N_TREES = 4
 # Each forest is grown for one of these numbers, and serves those up to 4/3 of it.
 FOREST_COUNTS = (2, 6, 18, 54, 150)
-STABILITY_POWER = 0.25
 MAX_SUGGESTIONS = 5
-MIN_GAIN, GAIN_ERROR = 0.05, 1.5  # see `_score`
+CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
+FADED = 2 / 3  # no larger numbers are tried once clarity × diversity is this share of its best
+VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
+MIN_GAIN, GAIN_ERROR = 0.04, 1.0  # see `_rating`
 
 
 class Level(NamedTuple):
@@ -35,6 +39,7 @@ class Level(NamedTuple):
 class Rating(NamedTuple):
     score: float  # from 0 to 1. It is 0 or less where a cloud without clusters does as well.
     stability: float
+    sharpness: float  # the score without its reward for more, and more even, clusters
 
 
 def rate_counts(
@@ -60,9 +65,16 @@ def rate_counts(
     cloud = Survey(build_graphs(clouds_like(spaces, pilot), copies, 2), n_steps, generator)
 
     most = max(given, default=min(n // MIN_MEAN_SIZE, MAX_COUNT))
-    grid = [count for count in given if count > 1] or np.unique(np.geomspace(2, most, N_TRIES).round()).astype(int).tolist()
-    survey.try_counts(grid, keep_all=bool(given))
+    grid = [count for count in given if count > 1] or np.unique(
+        np.geomspace(2, most, N_TRIES).round()
+    ).astype(int).tolist()
+    for _, counts in groupby(grid, _forest_count):
+        survey.try_counts(counts, keep_all=bool(given))
+        merits = [level.clarity * level.diversity for _, level in sorted(survey.levels.items())]
+        if merits and merits[-1] < FADED * max(merits) and not given:
+            break
     # A cloud's clarity changes slowly with the number of clusters.
+    most = max(survey.levels, default=2)
     cloud.try_counts({*(k for k in (3, 4, *FOREST_COUNTS) if k < most), most}, keep_all=True)
     ratings = _rate(survey.levels, cloud.levels, n)
     if ratings and not given:
@@ -71,19 +83,27 @@ def rate_counts(
         above = min((count for count in grid if count > best), default=best)
         between = [count for count in range(below, above) if count not in grid]
         survey.try_counts(between[:: 1 + len(between) // 6], keep_all=False)
-    one = {1: Rating(0, 1)} if not given or 1 in given else {}
-    return one | _rate(survey.levels, cloud.levels, n)
+        ratings = _rate(survey.levels, cloud.levels, n)
+    # Along a line, a graph hardly sees a dip in the density. A histogram does.
+    has_valley = ratings and separation(spaces[-1].scores[:, :2]).max() >= VALLEY_SEPARATION
+    allows_one = not given or 1 in given
+    return {1: Rating(0, 1, 0)} | ratings if allows_one and not has_valley else ratings
 
 
 def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) -> list[int]:
-    """The numbers that score higher than their neighbours, best first."""
+    """The best number, and then those that are sharper than their neighbours, by their scores."""
     if not ratings:
         # A handful of distinct samples has no clusters, unless each is repeated many times.
         return given or [len(copies) if copies.min() >= MIN_MEAN_SIZE else 1]
-    counts, scores = list(ratings), [rating.score for rating in ratings.values()]
-    peaks = [k for i, k in enumerate(counts) if scores[i] >= max(scores[max(i - 1, 0) : i + 2])]
-    best, *others = sorted(peaks, key=lambda count: -ratings[count].score)
-    return [best, *(count for count in others if ratings[count].score > 0)][:MAX_SUGGESTIONS]
+    counts, values = list(ratings), [rating.sharpness for rating in ratings.values()]
+    peaks = [k for i, k in enumerate(counts) if values[i] >= max(values[max(i - 1, 0) : i + 2])]
+    ranked = sorted(counts, key=lambda count: -ratings[count].score)
+    top = ratings[ranked[0]]
+    # Among many clusters, one more hardly adds to the diversity.
+    close = (k for k in counts if ratings[k].score > CLOSE * top.score > 0)
+    best = max((k for k in close if ratings[k].stability >= top.stability), default=ranked[0])
+    others = [k for k in ranked if k != best and k in peaks and ratings[k].score > 0]
+    return [best, *others][:MAX_SUGGESTIONS]
 
 
 class Survey:
@@ -102,38 +122,38 @@ class Survey:
             means = float(verdict.clarity.mean()), float(verdict.diversity.mean())
             level = Level(*means, stability(labels, count))
             if left > 1:
-                self.levels[left] = max(self.levels.get(left, level), level, key=_merit)
+                self.levels[left] = max(self.levels.get(left, level), level)
 
     def _forest_for(self, count: int) -> Forest:
-        size = next((k for k in FOREST_COUNTS if 3 * count <= 4 * k + 1), count)
+        size = _forest_count(count)
         if size not in self._forests:
-            self._forests[size] = Forest(self.graphs, size, N_TREES, self.n_steps, self.generator)
+            self._forests[size] = Forest(
+                self.graphs, size, N_TREES, self.n_steps, self.generator, resample=True
+            )
         return self._forests[size]
+
+
+def _forest_count(count: int) -> int:
+    return next((k for k in FOREST_COUNTS if 3 * count <= 4 * k + 1), count)
 
 
 def _rate(levels: dict[int, Level], cloud: dict[int, Level], n_samples: int) -> dict[int, Rating]:
     counts = sorted(levels)
     known = np.log(list(cloud)), [level.clarity for level in cloud.values()]
     chances = np.interp(np.log(counts), *known).tolist()
-    return {
-        count: Rating(_score(levels[count], chance, n_samples), levels[count].stability)
-        for count, chance in zip(counts, chances, strict=True)
-    }
+    return {k: _rating(levels[k], c, n_samples) for k, c in zip(counts, chances, strict=True)}
 
 
-def _score(level: Level, chance: float, n_samples: int) -> float:
-    """The merit of the clarity that a cloud does not have as well.
+def _rating(level: Level, chance: float, n_samples: int) -> Rating:
+    """Only the clarity that a cloud lacks counts, for in a few dimensions any cut is fairly clear.
 
-    In a few dimensions, any cut is fairly clear. A gain that luck could explain scores below 0, by
-    its shortfall. On the scale of roots, luck is about as large for clear cuts as for blurred ones.
+    A gain that luck could explain scores below 0, by its shortfall. On the scale of roots, luck is
+    about as large for clear cuts as for blurred ones.
     """
     gain = math.sqrt(1 - chance) - math.sqrt(1 - level.clarity)
     luck = MIN_GAIN + GAIN_ERROR * chance / math.sqrt(n_samples)
     luck = min(luck, 0.8 * math.sqrt(1 - chance))  # a perfect cut always counts
     if gain <= luck:
-        return gain - luck
-    return _merit(level._replace(clarity=(level.clarity - chance) / (1 - chance)))
-
-
-def _merit(level: Level) -> float:
-    return level.clarity * level.diversity**0.5 * max(level.stability, 0) ** STABILITY_POWER
+        return Rating(gain - luck, level.stability, 0)
+    sharpness = (level.clarity - chance) / (1 - chance) * math.sqrt(max(level.stability, 0))
+    return Rating(sharpness * level.diversity, level.stability, sharpness)

@@ -4,11 +4,13 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.scaler import Recipe
-from torch_mvc.ops.scaling import column_totals, map_entries, row_totals, scale_rows
+from torch_mvc.ops.scaling import column_counts, column_totals, map_entries, row_totals, scale_rows
 
 N_VARIABLE = 2000  # the features of wide counts that are kept
 MIN_SKEW = 0.75  # of the roots of a typical column, beyond which logarithms are tried
-SKEW_ROWS = 500
+SKEW_ROWS, SKEW_COLUMNS = 500, 128
+BIN_FEATURES = 500
+MIN_DEPTH, MIN_SAMPLES = 400, 3
 
 
 def are_counts(view: Tensor) -> bool:
@@ -22,23 +24,34 @@ def are_counts(view: Tensor) -> bool:
     return bool(2 * values.frac().count_nonzero() < len(values))
 
 
-def log_of_depth(view: Tensor) -> Recipe:
-    """For wide counts: equal totals, logarithms, and the features that vary most beyond Poisson."""
+def depth_if_deep(view: Tensor) -> float | None:
+    """The median total of a row, for counts as deep as those of sequencing. Texts have fewer."""
     totals = row_totals(view)
     depth = float(totals[totals > 0].median())
-    factors = (depth / totals).nan_to_num(posinf=0)
-    level = scale_rows(view, factors)
-    n, sums = totals.count_nonzero(), column_totals(level)
-    dispersion = column_totals(map_entries(torch.square, level)) / sums - sums / n
-    ranked = dispersion.nan_to_num(-1).argsort(descending=True, stable=True)
-    kept = ranked[:N_VARIABLE].sort().values
+    return depth if depth >= MIN_DEPTH and are_counts(view) else None
+
+
+def variable_logs(view: Tensor, depth: float) -> Recipe:
+    """Equal totals, logarithms, and the features that vary more than others of their mean."""
+    totals = row_totals(view)
+    level = scale_rows(view, (depth / totals).nan_to_num(posinf=0))
+    sums = column_totals(level)
+    squares = column_totals(map_entries(torch.square, level))
+    dispersion = squares / sums - sums / totals.count_nonzero()
+    # A feature of a few samples is dispersed by chance.
+    seen = ((column_counts(view) >= MIN_SAMPLES) & (dispersion > 0)).nonzero()[:, 0]
+    seen = seen[sums[seen].argsort(stable=True)]
+    bins = dispersion[seen].log().tensor_split(1 + len(seen) // BIN_FEATURES)
+    excess = torch.cat([(each - each.mean()) / each.std(correction=0) for each in bins])
+    ranked = excess.nan_to_num(0).argsort(descending=True, stable=True)
+    kept = seen[ranked[:N_VARIABLE]].sort().values if len(seen) > N_VARIABLE else None
     name = "equal depth, log, variable features"
     return Recipe(name, sparse=True, depth=depth, log_unit=1, kept=kept)
 
 
 def log_unit(rows: Tensor) -> float | None:
     """The c of log(1 + x/c), if that makes the columns more symmetric than a root does."""
-    some = rows[:: 1 + len(rows) // SKEW_ROWS].double()
+    some = rows[:: 1 + len(rows) // SKEW_ROWS, :: 1 + rows.shape[1] // SKEW_COLUMNS].double()
     if rows.min() < 0 or not some.any():
         return None
     positive = some[some > 0]

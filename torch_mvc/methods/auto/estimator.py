@@ -14,7 +14,7 @@ from torch_mvc.methods.auto import account
 from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestions
 from torch_mvc.methods.auto.forest import Forest, Partitions, piece_count, stability, vote
 from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, build_graphs
-from torch_mvc.methods.auto.hierarchy import Hierarchy, build_hierarchy
+from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
 from torch_mvc.methods.auto.papers import METHODS, method_labels
 from torch_mvc.methods.auto.prediction import (
@@ -24,15 +24,16 @@ from torch_mvc.methods.auto.prediction import (
     regression,
     scale_like_fitted,
 )
-from torch_mvc.methods.auto.repeats import Distinct, distinct_samples
 from torch_mvc.methods.auto.space import Space, build_spaces
 from torch_mvc.methods.auto.view import MAX_NEAR
 from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.repeats import Distinct, distinct_samples
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
+from torch_mvc.output.progress import progress
 
-N_TREES = 8
+N_TREES = 6
 
 
 @estimator
@@ -47,7 +48,7 @@ class AutoMVC(MultiViewClusterer):
     device : "auto", "cpu", "cuda" or "cuda:N".
     dtype : "float32" or "float64".
     random_state : seed of k-means, the resampling and the methods. None takes a fresh one.
-    verbose : print the notes on a fit.
+    verbose : print the notes on a fit, and show a progress bar on a terminal during long ones.
 
     Attributes
     ----------
@@ -57,7 +58,8 @@ class AutoMVC(MultiViewClusterer):
     n_clusters_ : the number of clusters in `labels_`.
     suggested_counts_ : up to five numbers of clusters, best first, to pass to `labels_at`. Only
         the given one, if one was given.
-    suggested_stabilities_ : for each, the adjusted Rand index between fits to resampled data.
+    suggested_stabilities_ : for each, the adjusted Rand index between trees with and without
+        resampling. For a given number, that between the candidate trees.
     cluster_counts_, cluster_count_scores_ : the numbers that were tried, and their scores.
         Both are empty if one number was given.
     candidates_, candidate_scores_, candidate_weights_ : the names of the candidate partitions,
@@ -81,7 +83,8 @@ class AutoMVC(MultiViewClusterer):
     _members: Tensor = field(init=False)  # (n, k), 1 for each sample's cluster
     _slopes: list[Tensor] = field(init=False)  # and `_means`: see `regression`
     _means: Tensor = field(init=False)
-    _hierarchy: Hierarchy = field(init=False)  # models from before 0.5 have none
+    _leaves: Tensor | None = field(init=False)  # and `_pairs`: see `build_hierarchy`
+    _pairs: Tensor | None = field(init=False)
 
     def labels_at(self, n_clusters: int) -> np.ndarray | Tensor:
         """The labels for another number of clusters, without a refit.
@@ -89,17 +92,14 @@ class AutoMVC(MultiViewClusterer):
         All levels are nested, and the one at `n_clusters_` is `labels_`.
         """
         check_integer("n_clusters", n_clusters)
-        labels = self._tree().labels_at(n_clusters, self.embedding_)
+        self._check_fitted()
+        if self._leaves is None or self._pairs is None:
+            raise InputError("This model is from a release that kept no tree. Fit it again.")
+        labels = labels_at(self._leaves, self._pairs, self.embedding_, n_clusters)
         if (found := int(labels.max()) + 1) < n_clusters:
             raise InputError(f"The samples can be told apart into {found} clusters at most.")
         labels = order_of_appearance(labels, n_clusters)[labels]
         return labels if isinstance(self.labels_, Tensor) else labels.numpy(force=True)
-
-    def _tree(self) -> Hierarchy:
-        self._check_fitted()
-        if not hasattr(self, "_hierarchy"):
-            raise InputError("This model is from a release that kept no tree. Fit it again.")
-        return self._hierarchy
 
     def _given_counts(self) -> list[int]:
         """The numbers of clusters that the user allows, or none for "auto"."""
@@ -130,20 +130,26 @@ class AutoMVC(MultiViewClusterer):
         return 3 * samples.n_bytes(itemsize) + rest, "Use fewer features"
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        stages = progress(range(4), "AutoMVC", self.verbose)
+        next(stages)
         distinct = distinct_samples(samples)
         ratings = self._choose_count(distinct, dtype, generator.clone_state())
         k = self.suggested_counts_[0]
+        next(stages)
         spaces = build_spaces(distinct.samples, k, dtype)
         self.notes_ += account.cautions(spaces, distinct.copies)
+        next(stages)
         graphs = build_graphs(spaces, distinct.copies, k)
+        next(stages)
         forest = Forest(graphs, k, N_TREES, self.max_iter, generator)
         trees = forest.at(k, keep_all=True)
         stabilities = [ratings[count].stability for count in self.suggested_counts_ if ratings]
         self.suggested_stabilities_ = stabilities or [stability(trees.labels, k)]
         labels, tree = self._choose_partition(forest, trees, distinct.samples, k, generator)
 
-        leaves, pairs = build_hierarchy(labels, forest, tree, trees.are_separate)
-        self._hierarchy = Hierarchy(leaves[distinct.of_row], pairs)
+        next(stages, None)
+        leaves, self._pairs = build_hierarchy(labels, forest, tree, trees.are_separate)
+        self._leaves = leaves[distinct.of_row]
         self.embedding_ = graphs.points[distinct.of_row]
         self.confidence_ = support(graphs.near, labels, k)[distinct.of_row].numpy(force=True)
         self.converged_ = True

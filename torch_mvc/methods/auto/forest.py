@@ -12,11 +12,13 @@ from torch_mvc.methods.auto.graphs import Graphs
 from torch_mvc.methods.auto.judge import Verdict, judge, link_tables, memberships
 from torch_mvc.methods.auto.merging import cut, merge
 from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.kmeans import lloyd, nearest_centres
 from torch_mvc.ops.sparse import CompressedRows, group_sums
 
 PIECES_PER_CLUSTER, MIN_PIECES, MIN_PIECE_SIZE = 3, 16, 4
 VOTING_ROUNDS = 3
+WEAK_LINK = 1e-7
 # Clusters are separate if they lack less than this of full clarity: in all graphs, or in the joint.
 MAX_BLUR, MAX_JOINT_BLUR = 0.2, 0.02
 
@@ -24,6 +26,15 @@ MAX_BLUR, MAX_JOINT_BLUR = 0.2, 0.02
 class Linkage(NamedTuple):
     walk: list[CompressedRows]  # two pieces are linked by the walks with a step on each of these
     size_power: float  # see `merge`
+
+    def merge(
+        self, pieces: Tensor, weights: Tensor, points: Tensor, groups: Tensor | None = None
+    ) -> Tensor:
+        """pieces and weights: (trees, n). Where no links are left, the nearest are joined."""
+        m = int(pieces.max()) + 1
+        tables = link_tables(self.walk, pieces, m, weights).double()
+        closeness = torch.stack([_closeness(each, m, points) for each in pieces])
+        return merge(tables + WEAK_LINK * closeness, self.size_power, groups)
 
 
 class Partitions(NamedTuple):
@@ -35,7 +46,7 @@ class Partitions(NamedTuple):
 
 
 class Forest:
-    """Trees for about `n_clusters`, each from its own pieces and a resampling of the samples.
+    """Trees for about `n_clusters`, each from its own pieces.
 
     Each set of pieces is merged in two ways. Where clusters overlap, average linkage on wide
     neighbourhoods resists noise and tight groups of outliers. Where they are separate, cutting the
@@ -49,22 +60,22 @@ class Forest:
         n_trees: int,
         n_steps: int,
         generator: torch.Generator,
+        resample: bool = False,
     ) -> None:
+        """resample: grow every second tree on a resampling of the samples."""
         self.graphs, points = graphs, graphs.points
         self.n_pieces = m = piece_count(len(points), n_clusters)
         self.pieces = _split(points, m, n_trees, n_steps, generator)
-        # The Bayesian bootstrap weighs every sample at random, so the graphs need not be rebuilt.
-        draws = torch.empty(self.pieces.shape, device="cpu").exponential_(generator=generator)
-        draws[::2] = 1
-        weights = graphs.copies * draws.to(points)
+        weights = graphs.copies.repeat(n_trees, 1)
+        if resample:
+            # The Bayesian bootstrap weighs each sample at random, so the graphs stay as they are.
+            draws = torch.empty(weights[1::2].shape, device="cpu").exponential_(generator=generator)
+            weights[1::2] *= draws.to(weights)
         self.linkages = [
             Linkage([graphs.near, graphs.wide(n_clusters)], size_power=0),
             Linkage([graphs.sharp, graphs.sharp], size_power=0.5),
         ]
-        self._pairs = [
-            merge(link_tables(walk, self.pieces, m, weights), size_power)
-            for walk, size_power in self.linkages
-        ]
+        self._pairs = [each.merge(self.pieces, weights, points) for each in self.linkages]
 
     def at(self, k: int, keep_all: bool) -> Partitions:
         """k clusters from each tree, of the kind that suits the samples.
@@ -72,10 +83,12 @@ class Forest:
         keep_all: keep a cluster even if all of its samples vote for other ones.
         """
         graphs = self.graphs
-        labels = torch.cat([
-            vote(linkage.walk[0], cut(pairs, k).gather(1, self.pieces), k, keep_all)
-            for linkage, pairs in zip(self.linkages, self._pairs, strict=True)
-        ])
+        labels = torch.cat(
+            [
+                vote(linkage.walk[0], cut(pairs, k).gather(1, self.pieces), k, keep_all)
+                for linkage, pairs in zip(self.linkages, self._pairs, strict=True)
+            ]
+        )
         verdict = judge(graphs.sharp, labels, k, graphs.copies)
         joint = judge(graphs.joint, labels, k, graphs.copies)
         blur, joint_blur = (1 - each.clarity.view(2, -1).amax(1) for each in (verdict, joint))
@@ -135,6 +148,15 @@ def stability(labels: Tensor, n_clusters: int) -> float:
     )
     chance = first * second
     return float(((both - chance) / ((first + second) / 2 - chance)).nan_to_num(1).mean())
+
+
+def _closeness(pieces: Tensor, n_pieces: int, points: Tensor) -> Tensor:
+    """(m, m) weights that sum to about n, and fall with the squared distance between the means."""
+    ordered, rows = pieces.sort(stable=True)
+    sizes = group_sums(pieces, torch.ones_like(points[:, 0]), n_pieces)
+    means = CompressedRows(ordered, rows, 1 / sizes[ordered], n_pieces) @ points
+    distances = squared_distances(means).double()
+    return sizes.outer(sizes) / len(points) / (0.01 + (distances / distances.mean()).nan_to_num())
 
 
 def _split(

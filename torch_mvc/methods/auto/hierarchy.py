@@ -1,35 +1,31 @@
 """One tree through the fitted clusters, which gives nested labels for any number of clusters."""
 
 import heapq
-from typing import NamedTuple
 
-import torch
 from torch import Tensor
 
 from torch_mvc.methods.auto.forest import Forest
-from torch_mvc.methods.auto.judge import link_tables
-from torch_mvc.methods.auto.merging import cut, merge
+from torch_mvc.methods.auto.merging import cut
 
 
-class Hierarchy(NamedTuple):
-    leaves: Tensor  # (n,), each sample's leaf
-    pairs: Tensor  # (leaves − 1, 2), see `merge`
-
-    def labels_at(self, n_clusters: int, points: Tensor) -> Tensor:
-        """Beyond the leaves, `points` are halved. Equal points stay together."""
-        if n_clusters <= len(self.pairs) + 1:
-            return cut(self.pairs[None], n_clusters)[0, self.leaves]
-        return _bisect(self.leaves.cpu(), points.cpu(), n_clusters).to(self.leaves.device)
+def labels_at(leaves: Tensor, pairs: Tensor, points: Tensor, n_clusters: int) -> Tensor:
+    """Beyond the leaves, `points` are halved. Equal points stay together."""
+    if n_clusters <= len(pairs) + 1:
+        return cut(pairs[None], n_clusters)[0, leaves]
+    return _bisect(leaves.cpu(), points.cpu(), n_clusters).to(leaves.device)
 
 
 def build_hierarchy(
     labels: Tensor, forest: Forest, tree: int, are_separate: bool
 ) -> tuple[Tensor, Tensor]:
-    """The leaves are the parts that the clusters have of a tree's pieces. Each is a subtree."""
+    """Each sample's leaf, and the pairs of leaves in the order in which they merge.
+
+    The leaves are the parts that the clusters have of a tree's pieces. Each cluster is a subtree.
+    """
     m, linkage = forest.n_pieces, forest.linkages[are_separate]
     kinds, leaves = (labels * m + forest.pieces[tree]).unique(return_inverse=True)
-    table = link_tables(linkage.walk, leaves[None], len(kinds), forest.graphs.copies[None])
-    return leaves, merge(table, linkage.size_power, groups=kinds // m)[0]
+    copies, points = forest.graphs.copies, forest.graphs.points
+    return leaves, linkage.merge(leaves[None], copies[None], points, groups=kinds // m)[0]
 
 
 def _bisect(labels: Tensor, points: Tensor, n_clusters: int) -> Tensor:

@@ -3,8 +3,8 @@
 import torch
 from torch import Tensor
 
-FAINT = 1e-12  # a link between any two pieces, so that a graph in many parts still has one tree
-LAST = 1e-30  # a factor that ranks a pair below all others
+FAINT = 1e-15  # gives a degree to a piece without links
+LAST = 1e-20  # a factor that ranks a pair below all others
 
 
 def merge(tables: Tensor, size_power: float, groups: Tensor | None = None) -> Tensor:

@@ -4,11 +4,11 @@ Whether a feature with a large spread matters more, or merely has a small unit, 
 a view. So one recipe keeps the features' relative sizes and the other standardises them.
 """
 
-import os
 import torch
-from torch_mvc.methods.auto.counts import *
 from torch import Tensor
 
+from torch_mvc.methods.auto import counts
+from torch_mvc.ops.fit_scaler import MAX_SPARSE_SHARE, MIN_WIDE, noise_units
 from torch_mvc.ops.linalg import eigh
 from torch_mvc.ops.scaler import Recipe
 from torch_mvc.ops.scaling import (
@@ -20,9 +20,6 @@ from torch_mvc.ops.scaling import (
 )
 from torch_mvc.ops.sparse import count_entries
 
-MEASUREMENTS = "measurements"
-MAX_SPARSE_SHARE = 0.2  # of non-zeros, in a view that is taken for words or links
-MIN_WIDE = 16  # with fewer features, a row's length is part of what it says
 MAX_TABLE_WIDTH = 1000  # a wider view that is mostly zeros stays sparse, whatever its columns hold
 TAIL, QUANTILE_ROWS = 0.02, 2000  # the fences stand one inner range outside these quantiles
 LINE_ROWS = 64  # enough to see whether one direction has most of the variance
@@ -31,38 +28,51 @@ SUM_TOLERANCE = 0.01  # the variance of proportions' sums, as a share of their o
 
 def recipes(view: Tensor, present: Tensor) -> list[Recipe]:
     """The recipe that keeps relative sizes and the one that standardises, or one for both."""
-    count, wide = present.sum(), view.shape[1] >= MIN_WIDE and not _is_table(view, present)
-    if wide and count_entries(view) < MAX_SPARSE_SHARE * count * view.shape[1]:
-        idf = inverse_document_frequency(view, count)
-        text = Recipe("root, idf, unit length", sparse=True, root=True, columns=idf, unit=True)
-        choices = [text, log_of_depth(view)] if are_counts(view) and os.environ.get("RNA") else [text]
-        return [_to_unit_variance(recipe, view, present) for recipe in choices]
+    wide = view.shape[1] >= MIN_WIDE and not _is_table(view, present)
+    if wide and count_entries(view) < MAX_SPARSE_SHARE * present.sum() * view.shape[1]:
+        choices = _for_mostly_zeros(view, present)
+    else:
+        rows = view.to_dense()[present]
+        choices = _for_skewed_amounts(rows, wide) or _for_other_numbers(rows, wide)
+    return [_to_unit_variance(recipe, view, present) for recipe in choices]
 
-    rows = view.to_dense()[present]
-    if (unit := log_unit(rows)) is not None:
-        logs = (rows / unit).log1p()
-        fences, centre, factors = _z_scores(logs)
-        choices = [Recipe("log, z-scores", log_unit=unit, fences=fences, centre=centre, columns=factors)]
-        if wide or (view.shape[1] > 2 and are_counts(rows)):
-            choices.insert(0, Recipe("log-ratios", log_unit=unit, ratios=True))
-        return [_to_unit_variance(recipe, view, present) for recipe in choices]
+
+def _for_mostly_zeros(view: Tensor, present: Tensor) -> list[Recipe]:
+    idf = inverse_document_frequency(view, present.sum())
+    text = Recipe("root, idf, unit length", sparse=True, root=True, columns=idf, unit=True)
+    if depth := counts.depth_if_deep(view):
+        return [text._replace(depth=depth), counts.variable_logs(view, depth)]
+    return [text]
+
+
+def _for_skewed_amounts(rows: Tensor, wide: bool) -> list[Recipe]:
+    if (unit := counts.log_unit(rows)) is None:
+        return []
+    fences, centre, factors = _z_scores((rows / unit).log1p())
+    logs = Recipe("log, z-scores", log_unit=unit, fences=fences, centre=centre, columns=factors)
+    if rows.shape[1] > counts.N_VARIABLE and (depth := counts.depth_if_deep(rows)):
+        return [counts.variable_logs(rows, depth), logs]
+    if wide or (rows.shape[1] > 2 and counts.are_counts(rows)):
+        return [Recipe("log-ratios", log_unit=unit, ratios=True), logs]
+    return [logs]
+
+
+def _for_other_numbers(rows: Tensor, wide: bool) -> list[Recipe]:
     root = bool(rows.min() >= 0) and (wide or _are_proportions(rows.double()))
-    if not wide and not root and os.environ.get("NU","1")=="1":
-        from torch_mvc.ops.fit_scaler import _noise_units
-        fences, centre, factors = _noise_units(rows.double())
-        return [_to_unit_variance(Recipe(MEASUREMENTS, fences=fences, centre=centre, columns=factors), view, present)]
+    if not wide and not root:
+        fences, centre, factors = noise_units(rows.double())
+        return [Recipe("measurements", fences=fences, centre=centre, columns=factors)]
     fences, centre, factors = _z_scores(rows.sqrt() if root else rows)
     name = "root, z-scores" if root else "z-scores"
-    choices = [Recipe(name, root=root, fences=fences, centre=centre, columns=factors)]
+    standardised = Recipe(name, root=root, fences=fences, centre=centre, columns=factors)
     # Where a few features dwarf the rest, the units differ, and relative sizes mean nothing.
-    one_unit = not (wide and is_dominated(factors[factors > 0].double() ** -2))
-    if one_unit and root:
-        choices.insert(0, Recipe("root, unit length", root=True, unit=True))
-    elif one_unit and wide:
-        unit = not _lies_along_a_line(rows, fences, centre)
-        name = "centred, unit length" if unit else "centred"
-        choices.insert(0, Recipe(name, fences=fences, centre=centre, unit=unit))
-    return [_to_unit_variance(recipe, view, present) for recipe in choices]
+    if wide and _is_dominated(factors[factors > 0].double() ** -2):
+        return [standardised]
+    if root:
+        return [Recipe("root, unit length", root=True, unit=True), standardised]
+    unit = not _lies_along_a_line(rows, fences, centre)
+    name = "centred, unit length" if unit else "centred"
+    return [Recipe(name, fences=fences, centre=centre, unit=unit), standardised]
 
 
 def informative(recipe: Recipe, scaled: Tensor, present: Tensor) -> Tensor:
@@ -84,7 +94,7 @@ def _are_proportions(rows: Tensor) -> bool:
     return bool(rows.sum(1).var(correction=0) < SUM_TOLERANCE * rows.var(0, correction=0).sum())
 
 
-def is_dominated(variances: Tensor) -> bool:
+def _is_dominated(variances: Tensor) -> bool:
     """Whether one or two features have most of the variance."""
     return bool((variances / variances.sum()).square().sum() > 1 / 2)
 
@@ -92,7 +102,7 @@ def is_dominated(variances: Tensor) -> bool:
 def _lies_along_a_line(rows: Tensor, fences: Tensor, centre: Tensor) -> bool:
     """Whether one direction has most of the variance. Unit rows would then keep only a sign."""
     some = (rows[:: 1 + len(rows) // LINE_ROWS].clamp(*fences) - centre).double()
-    return is_dominated(eigh(some @ some.T)[0])
+    return _is_dominated(eigh(some @ some.T)[0])
 
 
 def _z_scores(rows: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -77,7 +77,7 @@ def view_trust(views: list[View]) -> Tensor:
         chance = chosen.sum() / both.sum().clamp_min(1)
         beyond_luck = shared - chance - 3 * chance.sqrt()
         excess[[u, v]] = excess[[u, v]].maximum(beyond_luck / chance.clamp_min(1))
-    credit = NOISE * excess.new_tensor([view.credit for view in views])
+    credit = NOISE * excess.new_tensor([view.credit for view in views]).sqrt()
     is_used = torch.stack([view.present.any() for view in views])
     return (excess.clamp_max(CONFIRMED) + credit).square() * is_used
 

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from torch_mvc.methods.auto.preparation import MEASUREMENTS, informative
+from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.whitening import components, whiten
-from torch_mvc.ops.fit_scaler import MIN_WIDE
+from torch_mvc.ops.fit_scaler import MIN_WIDE, noise_units
 from torch_mvc.ops.neighbours import Nearest, NeighbourIndex
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Recipe
@@ -24,17 +24,7 @@ class View(NamedTuple):
     present: Tensor  # (n,), the samples that it describes
     scores: Tensor  # dense and centred: the components of a wide view, or a narrow one itself
     nearest: Nearest
-
-    @property
-    def credit(self) -> float:
-        """How far it is believed if no other view confirms it, from 0 to 1.
-
-        A few features of noise look like a smooth map. So measurements count by their variance in
-        units of their noise, which is 1 for each feature and far more for one that shows groups.
-        """
-        if self.recipe.description != MEASUREMENTS:
-            return 1
-        return min(self.recipe.scale**-2 / MIN_WIDE, 1)
+    credit: float  # how far it is believed if no other view confirms it, from 0 to 1
 
 
 def near_count(n_samples: int, n_clusters: int) -> int:
@@ -47,10 +37,11 @@ def prepare_view(
 ) -> View:
     scaled = recipe.apply(view, present, view.dtype)
     present, scaled = informative(recipe, scaled, present), scaled.to(dtype)
+    credit = 1.0
     if not recipe.scale:
         scores = torch.zeros(len(view), 1, dtype=dtype, device=view.device)
     elif view.shape[1] < MIN_WIDE:
-        scores = scaled
+        scores, credit = scaled, _narrow_credit(scaled[present].double())
     else:
         scores = components(Samples([scaled], present[:, None]), n_clusters)
         # Text keeps all of its words, since a rare word that two documents share says much.
@@ -58,12 +49,23 @@ def prepare_view(
         if scores.shape[1] < scaled.shape[1] and not is_text:
             recipe = _with_axes(recipe, scaled, present, scores)
             scaled = recipe.project(scaled)
-    return View(recipe, scaled, present, scores, own_neighbours(scores, present, n_clusters))
+    return View(
+        recipe, scaled, present, scores, own_neighbours(scores, present, n_clusters), credit
+    )
 
 
 def own_neighbours(scores: Tensor, present: Tensor, n_clusters: int) -> Nearest:
     points = whiten(scores, present, n_clusters) or Samples([scores], present[:, None])
     return NeighbourIndex(points).query(near_count(len(scores), n_clusters) + 1)
+
+
+def _narrow_credit(rows: Tensor) -> float:
+    """A few features of noise look like a smooth map, so each feature earns only a part.
+
+    It counts by its variance in units of its noise, which is far above 1 if it shows groups.
+    """
+    variances = rows.var(0, correction=0) * noise_units(rows)[2].square()
+    return min(float(variances.sum()) / MIN_WIDE, 1)
 
 
 def _with_axes(recipe: Recipe, scaled: Tensor, present: Tensor, scores: Tensor) -> Recipe:

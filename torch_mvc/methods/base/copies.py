@@ -10,12 +10,11 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.graph import Graph
-from torch_mvc.ops.linalg import seeded_normal
+from torch_mvc.ops.repeats import first_copies
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.sparse import coo_matrix, for_products
+from torch_mvc.ops.sparse import coo_matrix
 
 MAX_COPIES = 20  # enough for a cluster that has nothing else
-KEY_WIDTH = 4  # random projections of each view, by which copies are recognised
 
 
 class Thinning(NamedTuple):
@@ -31,13 +30,10 @@ class Thinning(NamedTuple):
 
 
 def thin_copies(samples: Samples, n_clusters: int) -> Thinning | None:
-    """Keep the first few of each group of equal samples, which must be scaled. None keeps all."""
-    keys = [for_products(v) @ seeded_normal((v.shape[1], KEY_WIDTH), v) for v in samples.views]
-    keys.append(samples.present.to(keys[0]))
-    groups = torch.cat(keys, 1).unique(dim=0, return_inverse=True)[1]
-    ordered, order = groups.sort(stable=True)
-    starts = torch.searchsorted(ordered, groups)  # where each row's group begins in that order
-    earlier_copies, first_copy = order.argsort() - starts, order[starts]
+    """Keep the first few of each group of equal samples. None keeps all."""
+    first_copy = first_copies(samples)
+    ordered, order = first_copy.sort(stable=True)
+    earlier_copies = order.argsort() - torch.searchsorted(ordered, first_copy)
     is_kept = earlier_copies < max(MAX_COPIES, n_clusters)  # so there is a sample for each cluster
     if is_kept.all():
         return None

@@ -28,9 +28,13 @@ def from_format_1(attributes: dict[str, Any], declared: Container[str]) -> dict[
 
 
 def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
-    """What a fitted model from before 0.5 lacks. It knew no names, categories or gaps."""
+    """What a fitted model from before 0.5 lacks. It knew no names, categories, gaps or tree."""
     categories: list[dict[int, list[str]]] = [{} for _ in attributes["n_features_"]]
-    return {"view_names_": None, "sample_ids_": None, "_categories": categories, "_fillers": []}
+    added: dict[str, Any] = {"_categories": categories, "_fillers": []}
+    if "candidates_" in attributes:  # AutoMVC
+        added["suggested_counts_"] = [len(attributes["_numbers"])]
+        added |= {"suggested_stabilities_": [], "_leaves": None, "_pairs": None}
+    return added | {"view_names_": None, "sample_ids_": None}
 
 
 def _recipes(state: dict[str, Any]) -> list[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""Rows that are equal in every view. They are clustered once, with their number as a weight."""
+"""Finding the rows that are equal in every view."""
 
 from typing import NamedTuple
 
@@ -17,16 +17,18 @@ class Distinct(NamedTuple):
 
 
 def distinct_samples(samples: Samples) -> Distinct:
+    kept, of_row = first_copies(samples).unique(return_inverse=True)
+    distinct = samples if len(kept) == len(samples) else samples.take(kept)
+    return Distinct(distinct, group_sums(of_row, torch.ones_like(of_row), len(kept)), of_row)
+
+
+def first_copies(samples: Samples) -> Tensor:
+    """For each row, the first one that equals it."""
     generator = torch.Generator().manual_seed(0)
     matrices = [*samples.views, samples.present.float()]
     hashes = torch.stack([_hash_rows(matrix, generator) for matrix in matrices]).sum(0)
-    kinds, kind = hashes.unique(return_inverse=True)
-    rows = torch.arange(len(samples), device=kind.device)
-    if len(kinds) == len(samples):
-        return Distinct(samples, torch.ones_like(rows), rows)
-    first = torch.full_like(kinds, len(samples)).scatter_reduce(0, kind, rows, "amin")
-    kept, of_row = first[kind].unique(return_inverse=True)
-    return Distinct(samples.take(kept), of_row.bincount(), of_row)
+    ordered, order = hashes.sort(stable=True)
+    return order[torch.searchsorted(ordered, hashes)]
 
 
 def _hash_rows(view: Tensor, generator: torch.Generator) -> Tensor:
