@@ -28,7 +28,7 @@ def test_the_number_of_clusters_is_estimated(device, n_samples, k):
     assert given.suggested_counts_ == [k]
 
 
-@pytest.mark.parametrize("widths", [[1], [2], [10, 10]], ids=str)
+@pytest.mark.parametrize("widths", [[2], [1, 1], [10, 10]], ids=str)
 @pytest.mark.parametrize("sizes", [[300, 300], [580, 20], [400, 70, 15, 15]], ids=str)
 def test_clean_clusters_are_neither_halved_nor_joined(sizes, widths):
     rng, labels = np.random.default_rng(0), np.repeat(range(len(sizes)), sizes)

@@ -24,6 +24,7 @@ FOREST_COUNTS = (2, 6, 18, 54, 150)
 MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
 FADED = 2 / 3  # no larger numbers are tried once clarity × diversity is this share of its best
+VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
 MIN_GAIN, GAIN_ERROR = 0.04, 1.0  # see `_rating`
 
@@ -37,7 +38,7 @@ class Level(NamedTuple):
 
 
 class Rating(NamedTuple):
-    score: float  # from 0 to 1. It is 0 or less where a cloud without clusters does as well.
+    score: float  # up to 1. It is 0 or less where a cloud without clusters does as well.
     stability: float
     sharpness: float  # the score without its reward for more, and more even, clusters
 
@@ -84,10 +85,11 @@ def rate_counts(
         between = [count for count in range(below, above) if count not in grid]
         survey.try_counts(between[:: 1 + len(between) // 6], keep_all=False)
         ratings = _rate(survey.levels, cloud.levels, n)
+    if given and 1 not in given:
+        return ratings
     # Along a line, a graph hardly sees a dip in the density. A histogram does.
-    has_valley = ratings and separation(spaces[-1].scores[:, :2]).max() >= VALLEY_SEPARATION
-    allows_one = not given or 1 in given
-    return {1: Rating(0, 1, 0)} | ratings if allows_one and not has_valley else ratings
+    has_valley = separation(spaces[-1].scores[:, :2]).max() >= VALLEY_SEPARATION
+    return {1: Rating(VALLEY_SCORE if has_valley else 0, 1, 0)} | ratings
 
 
 def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) -> list[int]:
