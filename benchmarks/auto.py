@@ -147,6 +147,14 @@ def new_and_missing(device):
     print(f"{'mean':<14}" + "".join(f"{100 * each:10.1f}" for each in np.mean(rows, 0)))
 
 
+def speed(device):
+    """seconds on the suite, with k given and with k estimated."""
+    for name in SUITE:
+        data = load_dataset(name)
+        times = [seconds(partial(fitted, data, k, 0, device), 3) for k in (data.n_classes, "auto")]
+        print(f"{name:<14}{times[0]:9.2f}{times[1]:9.2f}", flush=True)
+
+
 def beside_nemo(device):
     """seconds, and the speed-up over NEMO, with k given and with k estimated."""
     for name in PEER_GOALS:
@@ -173,4 +181,4 @@ def scaling(device):
 
 if __name__ == "__main__":
     quality = [accuracy, counts, gaps, confidence, new_and_missing]
-    main([*quality, beside_nemo, scaling], __doc__)
+    main([*quality, speed, beside_nemo, scaling], __doc__)

@@ -43,7 +43,7 @@ benchmark 600 auto speed
 benchmark 600 dimcles defaults tuned
 benchmark 600 subspace_fusion defaults tuned
 benchmark 600 dwmvc reuters suite
-benchmark 600 auto counts confidence
+benchmark 900 auto counts confidence
 benchmark 900 speed steps gaps
 benchmark 1800 auto scaling
 benchmark 3600 speed scaling

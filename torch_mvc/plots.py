@@ -167,7 +167,7 @@ def tree(model: Any) -> Figure:
             leaves = np.flatnonzero(clusters == cluster)
             above = paths[max(level - 1, 0)]
             x = leaves.mean(), np.flatnonzero(above == above[leaves[0]]).mean()
-            colour = f"C{paths[k - 1, leaves[0]]}" if level >= k - 1 else "0.4"
+            colour = f"C{paths[k - 1, leaves[0]]}" if level >= k - 1 else "0"
             heights = level + 1.5, level + 0.5, level + 0.5
             axes.plot([x[0], x[0], x[1]], heights, color=colour, linewidth=1)
     for count in (count for count in suggested if count <= len(paths)):

@@ -1,8 +1,6 @@
 """How many clusters there are: the number at which the trees are clearest, beyond chance."""
 
 import math
-from collections.abc import Iterable
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -10,31 +8,19 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.auto.cloud import clouds_like
-from torch_mvc.methods.auto.forest import Forest, occupied, stability
-from torch_mvc.methods.auto.graphs import Graphs, build_graphs
+from torch_mvc.methods.auto.graphs import build_graphs
 from torch_mvc.methods.auto.space import build_spaces
+from torch_mvc.methods.auto.survey import FOREST_COUNTS, Level, Survey
 from torch_mvc.ops.groups import separation
 from torch_mvc.ops.repeats import Distinct
 
 MAX_SAMPLES = 5000  # more are thinned for the estimate, and the fit then uses them all
 MAX_COUNT, MIN_MEAN_SIZE, N_TRIES = 200, 4, 28
-N_TREES = 4
-# Each forest is grown for one of these numbers, and serves those up to 4/3 of it.
-FOREST_COUNTS = (2, 6, 18, 54, 150)
 MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
-FADED = 2 / 3  # no larger numbers are tried once clarity × diversity is this share of its best
 VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
 MIN_GAIN, GAIN_ERROR = 0.04, 1.0  # see `_rating`
-
-
-class Level(NamedTuple):
-    """One number of clusters. All are means over the trees."""
-
-    clarity: float  # and `diversity`: see `Verdict`
-    diversity: float
-    stability: float
 
 
 class Rating(NamedTuple):
@@ -65,15 +51,12 @@ def rate_counts(
     survey = Survey(build_graphs(spaces, copies, 2), n_steps, generator)
     cloud = Survey(build_graphs(clouds_like(spaces, pilot), copies, 2), n_steps, generator)
 
-    most = max(given, default=min(n // MIN_MEAN_SIZE, MAX_COUNT))
-    grid = [count for count in given if count > 1] or np.unique(
-        np.geomspace(2, most, N_TRIES).round()
-    ).astype(int).tolist()
-    for _, counts in groupby(grid, _forest_count):
-        survey.try_counts(counts, keep_all=bool(given))
-        merits = [level.clarity * level.diversity for _, level in sorted(survey.levels.items())]
-        if merits and merits[-1] < FADED * max(merits) and not given:
-            break
+    spread = np.geomspace(2, min(n // MIN_MEAN_SIZE, MAX_COUNT) or 2, N_TRIES)
+    grid = sorted({round(count) for count in spread})
+    if given:
+        survey.try_counts([count for count in given if count > 1], keep_all=True)
+    else:
+        survey.try_until_faded(grid)
     # A cloud's clarity changes slowly with the number of clusters.
     most = max(survey.levels, default=2)
     cloud.try_counts({*(k for k in (3, 4, *FOREST_COUNTS) if k < most), most}, keep_all=True)
@@ -106,37 +89,6 @@ def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) ->
     best = max((k for k in close if ratings[k].stability >= top.stability), default=ranked[0])
     others = [k for k in ranked if k != best and k in peaks and ratings[k].score > 0]
     return [best, *others][:MAX_SUGGESTIONS]
-
-
-class Survey:
-    """The levels of forests on one set of graphs, by their number of clusters."""
-
-    def __init__(self, graphs: Graphs, n_steps: int, generator: torch.Generator) -> None:
-        self.graphs, self.n_steps, self.generator = graphs, n_steps, generator
-        self.levels: dict[int, Level] = {}
-        self._forests: dict[int, Forest] = {}
-
-    def try_counts(self, counts: Iterable[int], keep_all: bool) -> None:
-        """Unless `keep_all`, a level counts for the clusters that outlast the votes."""
-        for count in sorted(counts):
-            labels, verdict, _ = self._forest_for(count).at(count, keep_all)
-            left = int(occupied(labels, count).sum(1).median())
-            means = float(verdict.clarity.mean()), float(verdict.diversity.mean())
-            level = Level(*means, stability(labels, count))
-            if left > 1:
-                self.levels[left] = max(self.levels.get(left, level), level)
-
-    def _forest_for(self, count: int) -> Forest:
-        size = _forest_count(count)
-        if size not in self._forests:
-            self._forests[size] = Forest(
-                self.graphs, size, N_TREES, self.n_steps, self.generator, resample=True
-            )
-        return self._forests[size]
-
-
-def _forest_count(count: int) -> int:
-    return next((k for k in FOREST_COUNTS if 3 * count <= 4 * k + 1), count)
 
 
 def _rate(levels: dict[int, Level], cloud: dict[int, Level], n_samples: int) -> dict[int, Rating]:

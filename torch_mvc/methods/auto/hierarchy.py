@@ -2,10 +2,13 @@
 
 import heapq
 
+import torch
 from torch import Tensor
 
-from torch_mvc.methods.auto.forest import Forest
+from torch_mvc.methods.auto.forest import MIN_PIECE_SIZE, Forest
+from torch_mvc.methods.auto.judge import memberships
 from torch_mvc.methods.auto.merging import cut
+from torch_mvc.ops.sparse import group_sums
 
 
 def labels_at(leaves: Tensor, pairs: Tensor, points: Tensor, n_clusters: int) -> Tensor:
@@ -23,9 +26,21 @@ def build_hierarchy(
     The leaves are the parts that the clusters have of a tree's pieces. Each cluster is a subtree.
     """
     m, linkage = forest.n_pieces, forest.linkages[are_separate]
-    kinds, leaves = (labels * m + forest.pieces[tree]).unique(return_inverse=True)
+    pieces = _without_slivers(forest.pieces[tree], labels, forest)
+    kinds, leaves = (labels * m + pieces).unique(return_inverse=True)
     copies, points = forest.graphs.copies, forest.graphs.points
     return leaves, linkage.merge(leaves[None], copies[None], points, groups=kinds // m)[0]
+
+
+def _without_slivers(pieces: Tensor, labels: Tensor, forest: Forest) -> Tensor:
+    """A few samples that the votes moved would be a leaf. They join their neighbours' piece."""
+    m, graph = forest.n_pieces, forest.graphs.near
+    cells = labels * m + pieces
+    sizes = group_sums(cells, torch.ones_like(cells), (int(labels.max()) + 1) * m)
+    is_solid = (sizes >= MIN_PIECE_SIZE).view(-1, m)
+    votes = graph @ memberships(pieces[None], m, graph.values.dtype)[:, 0]
+    best = votes.add_(1).mul_(is_solid[labels]).argmax(1)
+    return best.where(~is_solid[labels, pieces] & is_solid.any(1)[labels], pieces)
 
 
 def _bisect(labels: Tensor, points: Tensor, n_clusters: int) -> Tensor:
