@@ -36,7 +36,7 @@ def score(data, labels, metric):
 
 def peer_score(peer, data, metric):
     """Gaps get the mean. Tables and omics get the better of unit-length samples and z-scores."""
-    if peer is peers.nemo and data.n_samples > MAX_NEMO_SAMPLES:
+    if peer is peers.nemo and (data.n_samples > MAX_NEMO_SAMPLES or len(data.views) == 1):
         return np.nan
     views = peers.filled(data.views)
     forms = [peers.prepared(views)]

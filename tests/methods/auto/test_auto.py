@@ -1,5 +1,7 @@
 """AutoMVC beyond the contract that it shares with the other estimators."""
 
+import pickle
+
 import numpy as np
 import pytest
 import scipy.sparse
@@ -120,6 +122,28 @@ def test_a_much_repeated_row_is_no_cluster(planted, device):
     model = fit([view[rows] for view in planted.views], 4, device=device)
     assert accuracy(planted.labels[rows], model) > 0.98
     assert len(model.confidence_) == len(model.embedding_) == 320
+
+
+@pytest.mark.parametrize("n_clusters", [3, "auto"])
+@pytest.mark.parametrize("n_distinct", [1, 4])
+def test_repeated_rows_far_from_the_rest_are_a_cluster(n_distinct, n_clusters):
+    points, labels = make_blobs([100, 100, n_distinct], 16, shuffle=False, random_state=0)
+    rows = np.r_[np.arange(200), 200 + np.arange(200) % n_distinct]
+    assert accuracy(labels[rows], fit(np.split(points[rows], [6], 1), n_clusters)) == 1
+
+
+def test_two_tiny_clusters_do_not_halve_a_large_one():
+    points, labels = make_blobs([2000, 10, 10], 13, random_state=2)
+    assert accuracy(labels, fit(np.split(points, [5], 1), 3)) == 1
+
+
+def test_long_hashed_documents_make_a_small_model():
+    rng, labels = np.random.default_rng(0), np.arange(90) % 3
+    counts = scipy.sparse.coo_array(rng.poisson(0.5 + 2 * (np.arange(600) % 3 == labels[:, None])))
+    columns = rng.choice(2**20, 600, replace=False)[counts.col]
+    model = fit([scipy.sparse.csr_array((counts.data, (counts.row, columns)), (90, 2**20))], 3)
+    assert accuracy(labels, model) == 1
+    assert len(pickle.dumps(model)) < 10**7
 
 
 def test_answers_to_a_few_questions_cluster_by_how_often_they_occur():

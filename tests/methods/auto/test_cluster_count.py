@@ -83,6 +83,20 @@ def test_two_groups_along_a_line_are_not_one():
     assert ari(labels, fit([np.random.default_rng(0).normal(6 * labels)[:, None]]).labels_) > 0.95
 
 
+def test_a_few_far_outliers_do_not_hide_the_clusters():
+    rng, labels = np.random.default_rng(0), np.arange(600) % 3
+    views = [rng.normal(5 * np.eye(3, width)[labels]) for width in (5, 8)]
+    for view in views:
+        view[:5] += 100
+    assert ari(labels[5:], fit(views).labels_[5:]) > 0.95
+
+
+def test_an_empty_document_is_no_cluster():
+    rng, labels = np.random.default_rng(0), np.arange(300) % 3
+    rates = (0.02 + 0.3 * (np.arange(150) % 3 == labels[:, None])) * (np.arange(300) > 0)[:, None]
+    assert fit([scipy.sparse.csr_array(rng.poisson(rates)) for _ in range(2)]).n_clusters_ == 3
+
+
 def test_many_samples_are_thinned_for_the_estimate_only(monkeypatch):
     monkeypatch.setattr(cluster_count, "MAX_SAMPLES", 200)
     data = make_synthetic(600, 5, n_features=20, noise=0.8)

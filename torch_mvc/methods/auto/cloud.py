@@ -12,6 +12,8 @@ def clouds_like(spaces: list[Space], n_clusters: int) -> list[Space]:
     """The same spaces, after a random rotation that mixes all samples into each."""
     views = {id(view): view for space in spaces for view in space.views}  # spaces share some
     scores = torch.cat([view.scores for view in views.values()], 1)
+    lengths = scores.norm(dim=1, keepdim=True)  # a few far outliers must not stretch the cloud
+    scores = scores * (lengths.quantile(0.98) / lengths).clamp_max(1).nan_to_num(1)
     factor = torch.linalg.qr(scores, mode="r").R
     # Of all shapes with one mode, a uniform one is the easiest to cut.
     draws = seeded_normal((len(scores), len(factor)), scores).div_(2**0.5).erf_()

@@ -45,9 +45,13 @@ def rate_counts(
         rows = torch.randperm(len(samples), generator=generator, device="cpu")[:most_samples]
         rows = rows.sort().values.to(copies.device)
         samples, copies = samples.take(rows), copies[rows]
-    n = len(samples)
-    pilot = min(max(round(math.sqrt(n) / 2), 4), 30)  # stands in for k while the views are prepared
+    pilot = min(max(round(math.sqrt(len(samples)) / 2), 4), 30)  # stands in for k in the spaces
     spaces = build_spaces(samples, pilot, dtype)
+    rows = spaces[-1].samples.present.any(1).nonzero()[:, 0]
+    if max([2 * MIN_MEAN_SIZE, *given]) <= len(rows) < len(samples):
+        # A blank sample has no links, so it would be a cluster at no cost.
+        copies, spaces = copies[rows], build_spaces(samples.take(rows), pilot, dtype)
+    n = len(copies)
     survey = Survey(build_graphs(spaces, copies, 2), n_steps, generator)
     cloud = Survey(build_graphs(clouds_like(spaces, pilot), copies, 2), n_steps, generator)
 
@@ -76,7 +80,7 @@ def rate_counts(
 
 
 def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) -> list[int]:
-    """The best number, and then those that are sharper than their neighbours, by their scores."""
+    """The best number, then the runner-up and those sharper than their neighbours, by score."""
     if not ratings:
         # A handful of distinct samples has no clusters, unless each is repeated many times.
         return given or [len(copies) if copies.min() >= MIN_MEAN_SIZE else 1]
@@ -87,7 +91,7 @@ def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) ->
     # Among many clusters, one more hardly adds to the diversity.
     close = (k for k in counts if ratings[k].score > CLOSE * top.score > 0)
     best = max((k for k in close if ratings[k].stability >= top.stability), default=ranked[0])
-    others = [k for k in ranked if k != best and k in peaks and ratings[k].score > 0]
+    others = [k for k in ranked if k != best and k in peaks + ranked[:2] and ratings[k].score > 0]
     return [best, *others][:MAX_SUGGESTIONS]
 
 

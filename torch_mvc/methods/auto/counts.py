@@ -44,7 +44,9 @@ def variable_logs(view: Tensor, depth: float) -> Recipe:
     bins = dispersion[seen].log().tensor_split(1 + len(seen) // BIN_FEATURES)
     excess = torch.cat([(each - each.mean()) / each.std(correction=0) for each in bins])
     ranked = excess.nan_to_num(0).argsort(descending=True, stable=True)
-    kept = seen[ranked[:N_VARIABLE]].sort().values if len(seen) > N_VARIABLE else None
+    kept = seen[ranked[:N_VARIABLE]].sort().values
+    if len(seen) <= N_VARIABLE:
+        kept = sums.nonzero()[:, 0]
     name = "equal depth, log, variable features"
     return Recipe(name, sparse=True, depth=depth, log_unit=1, kept=kept)
 

@@ -96,7 +96,7 @@ class Forest:
         # The more lopsided a partition is, the more likely its small clusters are mere outliers.
         is_clear = blur[1] <= torch.minimum(blur[0], MAX_BLUR * entropy[1] / entropy[0])
         is_apart = joint_blur[1] <= joint_blur[0].clamp_max(MAX_JOINT_BLUR)
-        kind = int(is_clear | is_apart)
+        kind = int(is_clear | is_apart | (blur[1] < MAX_BLUR * blur[0]))
         verdict = Verdict(*(part.chunk(2)[kind] for part in verdict))
         return Partitions(labels.chunk(2)[kind], verdict, bool(kind))
 

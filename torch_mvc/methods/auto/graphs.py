@@ -9,6 +9,7 @@ from torch.nn.functional import normalize
 from torch_mvc.methods.auto.space import Space
 from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex, adaptive_links
 from torch_mvc.ops.neighbours.links import TIE
+from torch_mvc.ops.reach import REACH
 from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.sparse import CompressedRows
 
@@ -16,6 +17,7 @@ NEAR, MAX_WIDE = 15, 128  # neighbours in all views together
 FADING_NEIGHBOUR = 7
 FAINTEST = 1e-6  # products of far smaller weights would be subnormal, and slow
 SMOOTHING_STEPS = 3
+MIN_COPIES = 4
 
 
 @dataclass(frozen=True)
@@ -47,13 +49,14 @@ def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> G
     of_space = trust.view(len(spaces), -1).sum(1).tolist()
     shares = [share / 2 for share in 2 * of_space]
 
-    together = [each.first(NEAR + 1) for each in plain + whitened]
-    lists = together + [view.nearest for space in spaces for view in space.views]
+    fused = [_among_copies(each, copies) for each in plain + whitened]
+    alone = [_among_copies(view.nearest, copies) for space in spaces for view in space.views]
+    lists = [each.first(NEAR + 1) for each in fused] + alone
     halves = [share / 2 for share in shares + trust.tolist()]
     near, fading = _mean(list(map(adaptive_links, lists)), halves), list(map(fading_links, lists))
     sharp, joint = _mean(fading, halves), _mean(fading[: len(spaces)], of_space)
     points = _smoothed_components(spaces, of_space, near)
-    return Graphs(near, sharp, joint, plain + whitened, shares, points, copies.to(points))
+    return Graphs(near, sharp, joint, fused, shares, points, copies.to(points))
 
 
 def fading_links(nearest: Nearest) -> Links:
@@ -66,6 +69,24 @@ def fading_links(nearest: Nearest) -> Links:
     weights = (beyond / -scale.clamp_min(TIE)).exp_()
     weights = weights.where(weights > FAINTEST, 0)
     return Links(nearest.columns[:, :-1], normalize(weights, p=1))
+
+
+def _among_copies(nearest: Nearest, copies: Tensor) -> Nearest:
+    """A few much repeated rows that lie far from all others link only to themselves, and evenly.
+
+    A repeated row within a cluster keeps its links, so that it does not become a cluster itself.
+    """
+    is_repeated = copies[:, None] >= MIN_COPIES
+    if not is_repeated.any():
+        return nearest
+    columns, distances = nearest
+    radius = distances[:, : NEAR + 1].nan_to_num(0, 0).amax(1).clamp_min(TIE)
+    is_far = distances.isfinite() & (distances > REACH**2 * radius[columns])
+    n_close = is_far.int().argmax(1, keepdim=True)
+    is_apart = is_repeated & is_far.any(1, keepdim=True) & (n_close <= FADING_NEIGHBOUR)
+    rows, slots = (torch.arange(size, device=columns.device) for size in columns.shape)
+    group = torch.cat([rows[:, None], columns], 1).gather(1, slots % (n_close + 1))
+    return Nearest(group.where(is_apart, columns), distances.masked_fill(is_apart, 0))
 
 
 def _wide_count(n_samples: int, n_clusters: int) -> int:

@@ -41,7 +41,11 @@ def _for_mostly_zeros(view: Tensor, present: Tensor) -> list[Recipe]:
     idf = inverse_document_frequency(view, present.sum())
     text = Recipe("root, idf, unit length", sparse=True, root=True, columns=idf, unit=True)
     if depth := counts.depth_if_deep(view):
-        return [text._replace(depth=depth), counts.variable_logs(view, depth)]
+        used = column_counts(view).nonzero()[:, 0]  # hashed features leave millions empty
+        return [
+            text._replace(depth=depth, kept=used, columns=idf[used]),
+            counts.variable_logs(view, depth),
+        ]
     return [text]
 
 
