@@ -36,6 +36,12 @@ def test_clean_clusters_are_neither_halved_nor_joined(sizes, widths):
     assert ari(labels, fit(views).labels_) == 1
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_rare_cluster_does_not_make_the_noise_around_it_count(seed):
+    rng, labels = np.random.default_rng(seed), np.repeat([0, 1], [980, 20])
+    assert fit([rng.normal(10 * np.eye(2, 10)[labels]) for _ in range(2)]).n_clusters_ == 2
+
+
 NOISE = {
     "normal": lambda rng, n: [rng.normal(size=(n, 10)), rng.normal(size=(n, 20))],
     "square": lambda rng, n: [rng.random((n, 2))],

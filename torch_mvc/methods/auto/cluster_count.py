@@ -20,7 +20,7 @@ MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
 VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
-MIN_GAIN, GAIN_ERROR = 0.04, 1.0  # see `_rating`
+MIN_GAIN, GAIN_ERROR, MIN_STABILITY = 0.04, 1.0, 0.4  # see `_rating`
 
 
 class Rating(NamedTuple):
@@ -105,13 +105,13 @@ def _rate(levels: dict[int, Level], cloud: dict[int, Level], n_samples: int) -> 
 def _rating(level: Level, chance: float, n_samples: int) -> Rating:
     """Only the clarity that a cloud lacks counts, for in a few dimensions any cut is fairly clear.
 
-    A gain that luck could explain scores below 0, by its shortfall. On the scale of roots, luck is
-    about as large for clear cuts as for blurred ones.
+    An unstable level, or a gain that luck could explain, scores below 0 by its shortfall. On the
+    scale of roots, luck is about as large for clear cuts as for blurred ones.
     """
     gain = math.sqrt(1 - chance) - math.sqrt(1 - level.clarity)
     luck = MIN_GAIN + GAIN_ERROR * chance / math.sqrt(n_samples)
     luck = min(luck, 0.8 * math.sqrt(1 - chance))  # a perfect cut always counts
-    if gain <= luck:
-        return Rating(gain - luck, level.stability, 0)
-    sharpness = (level.clarity - chance) / (1 - chance) * math.sqrt(max(level.stability, 0))
+    if (margin := min(gain - luck, level.stability - MIN_STABILITY)) <= 0:
+        return Rating(margin, level.stability, 0)
+    sharpness = (level.clarity - chance) / (1 - chance) * math.sqrt(level.stability)
     return Rating(sharpness * level.diversity, level.stability, sharpness)

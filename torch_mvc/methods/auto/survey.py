@@ -5,9 +5,11 @@ from itertools import groupby
 from typing import NamedTuple
 
 import torch
+from torch import Tensor
 
-from torch_mvc.methods.auto.forest import Forest, occupied, stability
+from torch_mvc.methods.auto.forest import MIN_PIECE_SIZE, Forest, stability
 from torch_mvc.methods.auto.graphs import Graphs
+from torch_mvc.ops.sparse import group_sums
 
 N_TREES = 4
 # Each forest is grown for one of these numbers, and serves those up to 4/3 of it.
@@ -35,7 +37,7 @@ class Survey:
         """Unless `keep_all`, a level counts for the clusters that outlast the votes."""
         for count in sorted(counts):
             labels, verdict, _ = self._forest_for(count).at(count, keep_all)
-            left = int(occupied(labels, count).sum(1).median())
+            left = count if keep_all else _count_solid(labels, count, self.graphs.copies)
             means = float(verdict.clarity.mean()), float(verdict.diversity.mean())
             level = Level(*means, stability(labels, count))
             if left > 1:  # of two levels with as many clusters, the clearer one is kept
@@ -56,6 +58,12 @@ class Survey:
                 self.graphs, size, N_TREES, self.n_steps, self.generator, resample=True
             )
         return self._forests[size]
+
+
+def _count_solid(labels: Tensor, n_clusters: int, copies: Tensor) -> int:
+    """How many clusters of a typical tree are more than a few stray samples."""
+    sizes = torch.stack([group_sums(each, copies, n_clusters) for each in labels])
+    return int((sizes >= MIN_PIECE_SIZE).sum(1).median())
 
 
 def _forest_count(count: int) -> int:
