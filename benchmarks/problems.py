@@ -1,9 +1,11 @@
 """The labelled datasets on which AutoMVC is measured, with their rows shuffled.
 
-Those that the package does not download are read from the folders in TORCH_MVC_FORMATS and
-TORCH_MVC_OMICS, and passed over without them. docs/auto.md names their sources.
+Those that the package does not download are read from the folders in TORCH_MVC_FORMATS,
+TORCH_MVC_OMICS and TORCH_MVC_MORE, and passed over without them.
+docs/auto.md names their sources.
 """
 
+import gzip
 import os
 from dataclasses import replace
 from pathlib import Path
@@ -30,17 +32,24 @@ FILES = {name: ("TORCH_MVC_OMICS", name, options) for name, options in OMICS.ite
     "cora": ("TORCH_MVC_FORMATS", "named_mixed_orientation.mat", {}),
     "nutrimouse": ("TORCH_MVC_FORMATS", "nutrimouse_csv", {"labels": "diet"}),
     "mosi": ("TORCH_MVC_FORMATS", "mosi_npy", {}),
+    "kernels": ("TORCH_MVC_FORMATS", "v73_kernel_stack.mat", {}),
+    "partial": ("TORCH_MVC_FORMATS", "missing_indicator.mat", {}),
+    "pbmc68k": ("TORCH_MVC_MORE", "10x_pbmc68k_reduced.h5ad", {"labels": "bulk_labels"}),
+    "fashion": ("TORCH_MVC_MORE", "t10k-{}-ubyte.gz", {}),
 }
-BUNDLED = ("digits", "wine", "breast_cancer")  # with scikit-learn; each is cut into two views
-HELD_OUT = ("bbc", "cora", "nutrimouse", "mosi", "ccv", "penguins", *BUNDLED)
-TABLES = (*OMICS, "nutrimouse", "mosi", "penguins", *BUNDLED)
+BUNDLED = ("digits", "wine", "breast_cancer", "iris")  # with scikit-learn; cut into two views
+LATER = ("bbc", "cora", "nutrimouse", "mosi", "ccv", "penguins", *BUNDLED[:3])
+HELD_OUT = ("fashion", "iris", "kernels", "partial", "pbmc68k")
+TABLES = (*OMICS, "nutrimouse", "mosi", "penguins", "pbmc68k", *BUNDLED)
 GROUPS = {
     "suite": list(SUITE),
     "skewed": [f"{name}~" for name in SKEWED],
     "omics": list(OMICS),
     "other design": ["scene15", "coil20", *(f"{n}~" for n in SUITE if n not in SKEWED)],
+    "later": list(LATER),
+    "later, thinned": [f"{name}~" for name in LATER if name != "nutrimouse"],
     "held out": list(HELD_OUT),
-    "held out, thinned": [f"{name}~" for name in HELD_OUT if name != "nutrimouse"],
+    "held out, thinned": [f"{name}~" for name in HELD_OUT],
 }
 
 
@@ -73,11 +82,23 @@ def thinned(labels, rng):
 def _load(name):
     if name in FILES:
         variable, file, options = FILES[name]
-        return load_views(Path(os.environ[variable]) / file, verbose=False, **options)
+        path = Path(os.environ[variable]) / file
+        return _fashion(path) if name == "fashion" else load_views(path, verbose=False, **options)
     if name in BUNDLED:
         features, labels = getattr(datasets, f"load_{name}")(return_X_y=True)
         return Dataset(name, np.array_split(features, 2, 1), ["first", "second"], labels)
     return load_dataset(name)
+
+
+def _fashion(pattern):
+    """The first 3,000 test images, as pixels and as row and column sums."""
+    images, labels = (
+        np.frombuffer(gzip.decompress(Path(str(pattern).format(part)).read_bytes())[header:], "u1")
+        for part, header in (("images-idx3", 16), ("labels-idx1", 8))
+    )
+    images = images.reshape(-1, 28, 28)[:3000] / 255
+    views = [images.reshape(3000, -1), np.hstack([images.sum(1), images.sum(2)])]
+    return Dataset("fashion", views, ["pixels", "profiles"], labels[:3000].astype(int))
 
 
 def _by_rows(view):

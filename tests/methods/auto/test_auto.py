@@ -132,6 +132,13 @@ def test_repeated_rows_far_from_the_rest_are_a_cluster(n_distinct, n_clusters):
     assert accuracy(labels[rows], fit(np.split(points[rows], [6], 1), n_clusters)) == 1
 
 
+def test_a_long_cluster_is_not_halved_beside_a_small_one_that_it_touches():
+    rng, labels = np.random.default_rng(0), np.repeat([0, 1], [400, 40])
+    latent = rng.normal(size=(440, 2)) + np.array([0, 4.5]) * labels[:, None]
+    views = [latent @ rng.normal(size=(2, 6)) + rng.normal(0, 0.3, (440, 6)) for _ in range(2)]
+    assert accuracy(labels, fit(views, 2)) > 0.95
+
+
 def test_two_tiny_clusters_do_not_halve_a_large_one():
     points, labels = make_blobs([2000, 10, 10], 13, random_state=2)
     assert accuracy(labels, fit(np.split(points, [5], 1), 3)) == 1

@@ -41,7 +41,7 @@ def describe_candidates(names: list[str], scores: list[float], are_separate: boo
     how = (
         "The clusters are separate, so the trees cut as few links as they can."
         if are_separate
-        else "The clusters overlap, so the trees use average linkage."
+        else "The clusters overlap, so the trees average over many links."
     )
     lines = [how, "Candidates. The score is how well a partition fits the neighbour graphs."]
     rows = sorted(zip(names, scores, strict=True), key=lambda row: -row[1])

@@ -19,6 +19,7 @@ from torch_mvc.ops.sparse import CompressedRows, group_sums
 PIECES_PER_CLUSTER, MIN_PIECES, MIN_PIECE_SIZE = 3, 16, 4
 VOTING_ROUNDS = 3
 WEAK_LINK = 1e-7
+FEW_DIMENSIONS = 6
 # Clusters are separate if they lack less than this of full clarity: in all graphs, or in the joint.
 MAX_BLUR, MAX_JOINT_BLUR = 0.2, 0.02
 
@@ -71,10 +72,12 @@ class Forest:
             # The Bayesian bootstrap weighs each sample at random, so the graphs stay as they are.
             draws = torch.empty(weights[1::2].shape, device="cpu").exponential_(generator=generator)
             weights[1::2] *= draws.to(weights)
-        self.linkages = [
-            Linkage([graphs.near, graphs.wide(n_clusters)], size_power=0),
-            Linkage([graphs.sharp, graphs.sharp], size_power=0.5),
-        ]
+        if graphs.dimensions < FEW_DIMENSIONS:
+            # There, any cut through a large cluster crosses few links, and would pass for a border.
+            overlapping = Linkage([graphs.near, graphs.near], size_power=0.5)
+        else:
+            overlapping = Linkage([graphs.near, graphs.wide(n_clusters)], size_power=0)
+        self.linkages = [overlapping, Linkage([graphs.sharp, graphs.sharp], size_power=0.5)]
         self._pairs = [each.merge(self.pieces, weights, points) for each in self.linkages]
 
     def at(self, k: int, keep_all: bool) -> Partitions:

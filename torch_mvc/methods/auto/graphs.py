@@ -7,6 +7,7 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from torch_mvc.methods.auto.space import Space
+from torch_mvc.methods.auto.whitening import count_dimensions
 from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex, adaptive_links
 from torch_mvc.ops.neighbours.links import TIE
 from torch_mvc.ops.reach import REACH
@@ -31,6 +32,7 @@ class Graphs:
     shares: list[float]  # of those
     points: Tensor  # (n, d), the components, smoothed over `near`
     copies: Tensor  # (n,), each sample's weight
+    dimensions: float  # that the samples span, in effect
 
     def wide(self, n_clusters: int) -> CompressedRows:
         """Links to as many samples as an average cluster has, which averages out their noise."""
@@ -56,7 +58,8 @@ def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> G
     near, fading = _mean(list(map(adaptive_links, lists)), halves), list(map(fading_links, lists))
     sharp, joint = _mean(fading, halves), _mean(fading[: len(spaces)], of_space)
     points = _smoothed_components(spaces, of_space, near)
-    return Graphs(near, sharp, joint, fused, shares, points, copies.to(points))
+    dimensions = count_dimensions(spaces[-1].scores)
+    return Graphs(near, sharp, joint, fused, shares, points, copies.to(points), dimensions)
 
 
 def fading_links(nearest: Nearest) -> Links:

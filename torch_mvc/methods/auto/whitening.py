@@ -11,7 +11,7 @@ from torch_mvc.ops.scaling import unit_rows
 
 MIN_RANK, RANK_PER_CLUSTER = 40, 4
 EXACT_RANKS = 12  # with more samples than this many times the rank, iterating is faster
-MIN_DIMENSIONS = 2.5  # the participation ratio of the variances, below which nothing is whitened
+MIN_DIMENSIONS = 2.5  # below this, nothing is whitened
 MIN_FLOOR = 1e-3  # as a share of the first component's variance
 
 
@@ -27,6 +27,12 @@ def components(samples: Samples, n_clusters: int) -> Tensor:
     return scores @ eigh(scores.T @ scores)[1].flip(1)[:, :rank]
 
 
+def count_dimensions(scores: Tensor) -> float:
+    """How many components share the variance, in effect: the participation ratio."""
+    variances = scores.square().sum(0).clamp_min(torch.finfo(scores.dtype).eps)
+    return float(variances.sum().square() / variances.square().sum())
+
+
 def whiten(scores: Tensor, present: Tensor, n_clusters: int) -> Samples | None:
     """Unit rows in which the first k components have about equal variance.
 
@@ -35,8 +41,7 @@ def whiten(scores: Tensor, present: Tensor, n_clusters: int) -> Samples | None:
     Returns None for samples that span few dimensions, where a row's length is part of what it says.
     """
     variances = scores.square().sum(0).clamp_min(torch.finfo(scores.dtype).eps)
-    dimensions = variances.sum().square() / variances.square().sum()
-    if len(variances) < MIN_WIDE or dimensions < MIN_DIMENSIONS:
+    if len(variances) < MIN_WIDE or count_dimensions(scores) < MIN_DIMENSIONS:
         return None
     floor = variances[: n_clusters + 1][-1] + MIN_FLOOR * variances[0]
     whitened = scores * (variances + floor).rsqrt() * present[:, None]
