@@ -186,7 +186,7 @@ class AutoMVC(MultiViewClusterer):
         """The labels of the best candidate, and the tree whose pieces go with them."""
         graphs = forest.graphs
         self.candidates_ = [f"tree {number + 1}" for number in range(N_TREES)]
-        partitions, scores = list(trees.labels), trees.verdict.score.tolist()
+        partitions, verdicts = list(trees.labels), [trees.verdict]
         seed = int(torch.randint(2**31, (), generator=generator, device="cpu"))
         for name in dict.fromkeys(self.methods):
             try:
@@ -199,7 +199,10 @@ class AutoMVC(MultiViewClusterer):
             voted = vote(graphs.near, labels[None], k, keep_all=True)
             self.candidates_.append(METHODS[name].__name__)
             partitions.append(voted[0])
-            scores += judge(graphs.sharp, voted, k, graphs.copies).score.tolist()
+            verdicts.append(judge(graphs.sharp, voted, k, graphs.copies))
+        # Separate clusters differ little in clarity, so diversity would win by halving a large one.
+        power = 2 if trees.are_separate else 0
+        scores = torch.cat([each.score * each.clarity**power for each in verdicts]).tolist()
         best = int(np.argmax(scores))
         self.candidate_scores_, self.objective_ = scores, [scores[best]]
         self.candidate_weights_ = [float(number == best) for number in range(len(scores))]
