@@ -112,6 +112,16 @@ def test_released_pickles_still_open(file):
     assert_predicts_as_released(pickle.loads(file.read_bytes()), file)
 
 
+def test_an_earlier_model_says_what_it_cannot_do():
+    model = torch_mvc.load(RELEASED / "format-2" / "AutoMVC.model.npz")
+    with pytest.raises(InputError, match="kept no tree"):
+        model.labels_at(2)
+    views = [np.ones((2, width)) for width in model.n_features_]
+    views[0][0, 0] = np.nan
+    with pytest.raises(InputError, match="could not fill in NaN"):
+        model.predict(views)
+
+
 def test_a_model_pickled_before_it_could_predict_keeps_its_attributes():
     model = DiMCLES.__new__(DiMCLES)
     model.__setstate__({"n_clusters": 3, "labels_": np.arange(3)})
