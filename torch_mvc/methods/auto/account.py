@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from torch_mvc.methods.auto.cluster_count import Rating
-from torch_mvc.methods.auto.space import Space
+from torch_mvc.methods.auto.space import Space, are_unrelated
 
 
 def cautions(spaces: list[Space], copies: Tensor) -> list[str]:
@@ -11,7 +11,7 @@ def cautions(spaces: list[Space], copies: Tensor) -> list[str]:
     present, notes = spaces[-1].samples.present, []
     if blank := int(copies[~present.any(1)].sum()):
         notes.append(f"{blank} samples have only zeros or constants, and a confidence of 0.")
-    if present.any(0).sum() > 1 and not any(space.is_confirmed for space in spaces):
+    if are_unrelated(spaces):
         notes.append(
             "No two views share many more neighbours than chance. They may group the samples in "
             "different ways, or have their rows in different orders."

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from torch_mvc.methods.auto.space import Space
+from torch_mvc.methods.auto.space import Space, are_unrelated
 from torch_mvc.methods.auto.whitening import count_dimensions
 from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex, adaptive_links
 from torch_mvc.ops.neighbours.links import TIE
@@ -55,6 +55,9 @@ def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> G
     alone = [_among_copies(view.nearest, copies) for space in spaces for view in space.views]
     lists = [each.first(NEAR + 1) for each in fused] + alone
     halves = [share / 2 for share in shares + trust.tolist()]
+    if are_unrelated(spaces) and any(view.is_categories for view in spaces[-1].views):
+        # Only a view's own links would cross from one category to another.
+        lists, halves = lists[: len(fused)], shares
     near, fading = _mean(list(map(adaptive_links, lists)), halves), list(map(fading_links, lists))
     sharp, joint = _mean(fading, halves), _mean(fading[: len(spaces)], of_space)
     points = _smoothed_components(spaces, of_space, near)

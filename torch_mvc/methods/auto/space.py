@@ -55,6 +55,12 @@ def build_spaces(samples: Samples, n_clusters: int, dtype: torch.dtype) -> list[
     return [join_views(views, view_trust(views).to(dtype), n_clusters) for views in usable]
 
 
+def are_unrelated(spaces: list[Space]) -> bool:
+    """Whether there are several views, and none confirms another."""
+    n_views = int(spaces[-1].trust.count_nonzero())
+    return n_views > 1 and not any(space.is_confirmed for space in spaces)
+
+
 def join_views(views: list[View], trust: Tensor, n_clusters: int) -> Space:
     present = torch.stack([view.present for view in views], 1)
     samples = Samples([view.scaled for view in views], present)

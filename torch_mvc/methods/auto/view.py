@@ -10,6 +10,7 @@ from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.whitening import components, whiten
 from torch_mvc.ops.fit_scaler import MIN_WIDE, noise_units
 from torch_mvc.ops.neighbours import Nearest, NeighbourIndex
+from torch_mvc.ops.neighbours.links import TIE
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Recipe
 from torch_mvc.ops.scaling import column_totals
@@ -25,6 +26,12 @@ class View(NamedTuple):
     scores: Tensor  # dense and centred: the components of a wide view, or a narrow one itself
     nearest: Nearest
     credit: float  # how far it is believed if no other view confirms it, from 0 to 1
+
+    @property
+    def is_categories(self) -> bool:
+        """Whether most samples equal their nearest few in this view."""
+        is_tied = self.nearest.first(MIN_NEAR).distances[self.present, -1] <= TIE
+        return bool(2 * is_tied.sum() > len(is_tied))
 
 
 def near_count(n_samples: int, n_clusters: int) -> int:
