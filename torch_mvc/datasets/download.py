@@ -1,9 +1,12 @@
 """Finding a benchmark file on disk, or downloading it, and checking that it is the right one."""
 
+import gzip
 import hashlib
 import os
 import tempfile
 import zipfile
+import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,7 +21,8 @@ DATA_VARIABLE = "TORCH_MVC_DATA"
 class Source:
     """Where a file comes from.
 
-    checksum: "sha256:HEX", or "git-blob-sha1:HEX" as `git hash-object` prints it.
+    checksum: "sha256:HEX"; "gunzip-sha256:HEX" of the unpacked content; or "git-blob-sha1:HEX" as
+        `git hash-object` prints it.
     archive_member: the file's path inside the zip archive at `url`, if it is in one.
     """
 
@@ -64,6 +68,10 @@ def _check(path: Path, source: Source, subject: str, advice: str) -> None:
     content = path.read_bytes()
     if kind == "git-blob-sha1":
         found = hashlib.sha1(b"blob %d\0" % len(content) + content).hexdigest()
+    elif kind == "gunzip-sha256":
+        with suppress(gzip.BadGzipFile, EOFError, zlib.error):  # a damaged file fails the check
+            content = gzip.decompress(content)
+        found = hashlib.sha256(content).hexdigest()
     else:
         found = hashlib.new(kind, content).hexdigest()
     if found != expected:

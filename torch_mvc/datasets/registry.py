@@ -12,6 +12,7 @@ import numpy as np
 
 from torch_mvc.datasets.dataset import Dataset, select_views
 from torch_mvc.datasets.download import Source, fetch
+from torch_mvc.datasets.fashion import load_fashion
 from torch_mvc.datasets.files.load import load_views
 from torch_mvc.datasets.images import IMAGE_VIEW_NAMES, image_views
 from torch_mvc.datasets.synthetic import make_synthetic
@@ -53,7 +54,7 @@ def benchmarks() -> dict[str, Benchmark]:
 
 def dataset_names() -> list[str]:
     """Every name that `load_dataset` takes."""
-    return sorted(["orl", "synthetic", *benchmarks()])
+    return sorted(["fashion", "orl", "synthetic", *benchmarks()])
 
 
 def load_dataset(name: str, views: Sequence[int] | None = None, **options: Any) -> Dataset:
@@ -69,6 +70,8 @@ def load_dataset(name: str, views: Sequence[int] | None = None, **options: Any) 
             raise InputError(f"Dataset {name!r} has no option {option!r}.")
     if name == "synthetic":
         return select_views(make_synthetic(**options), views)
+    if name == "fashion":
+        return select_views(load_fashion(), views)
     if name == "orl":
         with np.load(DATA / "orl_faces.npz") as faces:
             features, labels = image_views(faces["images"]), faces["labels"]

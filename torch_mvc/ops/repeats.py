@@ -14,12 +14,14 @@ class Distinct(NamedTuple):
     samples: Samples  # the first of each set of equal rows
     copies: Tensor  # how many rows each stands for
     of_row: Tensor  # (all rows,), the position of each among `samples`
+    rows: Tensor  # the row that each of `samples` came from
 
 
 def distinct_samples(samples: Samples) -> Distinct:
     kept, of_row = first_copies(samples).unique(return_inverse=True)
     distinct = samples if len(kept) == len(samples) else samples.take(kept)
-    return Distinct(distinct, group_sums(of_row, torch.ones_like(of_row), len(kept)), of_row)
+    copies = group_sums(of_row, torch.ones_like(of_row), len(kept))
+    return Distinct(distinct, copies, of_row, kept)
 
 
 def first_copies(samples: Samples) -> Tensor:

@@ -37,7 +37,7 @@ def rate_counts(
     generator: torch.Generator,
 ) -> dict[int, Rating]:
     """Rate the given numbers, or if there are none, a wide range. They come in ascending order."""
-    samples, copies, _ = distinct
+    samples, copies = distinct.samples, distinct.copies
     if not given and len(samples) < 2 * MIN_MEAN_SIZE:
         return {}
     most_samples = max(MAX_SAMPLES, MIN_MEAN_SIZE * max(given, default=0))

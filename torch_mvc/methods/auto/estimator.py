@@ -28,6 +28,8 @@ from torch_mvc.methods.auto.space import Space, build_spaces
 from torch_mvc.methods.auto.view import MAX_NEAR
 from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.neighbours import Links
 from torch_mvc.ops.repeats import Distinct, distinct_samples
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
@@ -66,6 +68,7 @@ class AutoMVC(MultiViewClusterer):
         their scores from 0 to 1, and 1 for the one that was kept or else 0.
     view_weights_ : NumPy array of each view's weight.
     embedding_ : (n, columns), the principal components, smoothed over the neighbour graph.
+    affinity_ : (n, n) neighbour graph of all views together; dense up to n = 2048, else sparse COO.
     objective_ : the score of the partition, as its only entry.
     n_iter_, converged_ : 1 and True.
     """
@@ -151,6 +154,11 @@ class AutoMVC(MultiViewClusterer):
         leaves, self._pairs = build_hierarchy(labels, forest, tree, trees.are_separate)
         self._leaves = leaves[distinct.of_row]
         self.embedding_ = graphs.points[distinct.of_row]
+        columns, weights = (
+            each.view(len(labels), -1)[distinct.of_row]
+            for each in (graphs.joint.columns, graphs.joint.values)
+        )
+        self.affinity_ = Graph(Links(distinct.rows[columns], weights).matrix()).matrix()
         self.confidence_ = support(graphs.near, labels, k)[distinct.of_row].numpy(force=True)
         self.converged_ = True
         self._write_account(spaces, ratings, trees.are_separate)

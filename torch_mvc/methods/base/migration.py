@@ -33,7 +33,7 @@ def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"_categories": categories, "_fillers": []}
     if "candidates_" in attributes:  # AutoMVC
         added["suggested_counts_"] = [len(attributes["_numbers"])]
-        added |= {"suggested_stabilities_": [], "_leaves": None, "_pairs": None}
+        added |= {"suggested_stabilities_": [], "_leaves": None, "_pairs": None, "affinity_": None}
     return added | {"view_names_": None, "sample_ids_": None}
 
 

@@ -1,0 +1,2 @@
+name: fashion
+views: null  # all, or a list such as [0, 1]
