@@ -19,6 +19,11 @@ def even_slices(n_rows: int, most: int) -> list[slice]:
     return [slice(n_rows * b // n_blocks, n_rows * (b + 1) // n_blocks) for b in range(n_blocks)]
 
 
+def random_rows(n_rows: int, most: int, generator: torch.Generator, device: torch.device) -> Tensor:
+    """At most `most` distinct rows, in ascending order. A seed gives the same on every device."""
+    return torch.randperm(n_rows, generator=generator, device="cpu")[:most].sort().values.to(device)
+
+
 def concatenated(blocks: Iterable[Tensor], n_rows: int) -> Tensor:
     """`torch.cat`, holding one block at a time.
 

@@ -80,28 +80,40 @@ class InnerProducts:
             self._width = len(used) + 1
             self.row_elements = max(len(view), self._width)
 
-    def __getitem__(self, block: slice) -> Tensor:
-        """queries[block] viewᵀ."""
+    def with_all(self, rows: Tensor) -> Tensor:
+        """queries[rows] viewᵀ."""
         if not self.view.is_sparse:
-            return self.queries[block] @ self.view.T
-        entries = slice(*self._queries.starts[[block.start, block.stop]].tolist())
-        rows, values = self.queries.indices()[0, entries], self._queries.values[entries]
-        part = values.new_zeros(self._width, block.stop - block.start)
-        part[self._queries.columns[entries], rows - block.start] = values
+            return self.queries.index_select(0, rows) @ self.view.T
+        asked = self._queries.take(rows)
+        part = asked.values.new_zeros(self._width, len(rows))
+        part[asked.columns, asked.owners()] = asked.values
         return (self._view @ part).T.contiguous()
 
-    def add_to_(self, total: Tensor, block: slice) -> None:
-        if self.view.is_sparse:
-            total += self[block]
+    def add_to_(self, total: Tensor, rows: Tensor, columns: Tensor | None) -> None:
+        """Add queries[rows] view[columns]ᵀ. None stands for all rows of the view."""
+        if not self.view.is_sparse:
+            view = self.view if columns is None else self.view.index_select(0, columns)
+            total.addmm_(self.queries.index_select(0, rows), view.T)
+        elif columns is None:
+            total += self.with_all(rows)
         else:
-            total.addmm_(self.queries[block], self.view.T)  # saves two passes over the block
+            # The few samples are made dense on their own features. Row 0 stands for all others.
+            few, asked = self._view.take(columns), self._queries.take(rows)
+            used, slots = few.columns.unique(return_inverse=True)
+            part = total.new_zeros(len(used) + 1, len(columns))
+            part[slots + 1, few.owners()] = few.values
+            places = used.new_zeros(self._width)
+            places[used] = torch.arange(1, len(used) + 1, device=used.device)
+            asked.columns = places.index_select(0, asked.columns)
+            total += asked @ part
 
 
 def gram_blocks(view: Tensor, queries: Tensor | None = None) -> Iterator[tuple[slice, Tensor]]:
     """Blocks of rows of XXᵀ, or of QXᵀ, for dense or COO matrices."""
     products = InnerProducts(view, view if queries is None else queries)
-    for block in row_blocks(len(products.queries), products.row_elements, view.device):
-        yield block, products[block]
+    rows = torch.arange(len(products.queries), device=view.device)
+    for block in row_blocks(len(rows), products.row_elements, view.device):
+        yield block, products.with_all(rows[block])
 
 
 def gram_matrix(view: Tensor) -> Tensor:

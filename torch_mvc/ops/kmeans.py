@@ -58,7 +58,7 @@ def lloyd(
     moving = torch.arange(n_init, device=points.device)
     for _ in range(n_steps):
         before = centres[moving]
-        centres[moving] = after = _lloyd_step(points, before)
+        centres[moving] = after = lloyd_step(points, before)
         moving = moving[(after - before).square().sum((1, 2)) > threshold]
         if not len(moving):
             break
@@ -103,7 +103,7 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     return distances + points.square().sum(1), labels
 
 
-def _lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
+def lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
     """Move each centre to the mean of its points, or if it has none to a badly served point."""
     n_restarts, n_clusters, _ = centres.shape
     distances, labels = nearest_centres(points, centres)

@@ -3,7 +3,7 @@
 from torch import Tensor
 
 from torch_mvc.ops.neighbours import Nearest
-from torch_mvc.ops.neighbours.links import TIE
+from torch_mvc.ops.neighbours import TIE
 
 # A candidate is at most this many times as far away as the 7th nearest sample that is no copy.
 REACH, REACH_NEIGHBOUR = 2, 7

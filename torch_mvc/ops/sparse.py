@@ -57,6 +57,16 @@ class CompressedRows:
         rows = rows[:, None].expand_as(columns).flatten()
         return cls(rows, columns.flatten(), values.flatten(), len(columns))
 
+    def take(self, rows: Tensor) -> "CompressedRows":
+        """These rows, in any order."""
+        firsts = self.starts[rows]
+        lengths = self.starts[rows + 1] - firsts
+        owners = torch.repeat_interleave(lengths)
+        shifts = firsts - (lengths.cumsum(0) - lengths)
+        entries = shifts.index_select(0, owners) + torch.arange(len(owners), device=rows.device)
+        columns, values = (each.index_select(0, entries) for each in (self.columns, self.values))
+        return CompressedRows(owners, columns, values, len(rows))
+
     def owners(self) -> Tensor:
         """The row of each entry."""
         return torch.repeat_interleave(self.starts.diff().long(), output_size=len(self.values))
@@ -94,6 +104,13 @@ def _sum_rows(block: Tensor, rows: Tensor, starts: Tensor, weights: Tensor | Non
         per_sample_weights=weights,
         include_last_offset=True,
     )
+
+
+def group_means(groups: Tensor, points: Tensor, n_groups: int) -> Tensor:
+    """The mean of the (n, d) points in each group, or zeros for a group that has none."""
+    ordered, rows = groups.sort(stable=True)
+    shares = 1 / group_sums(groups, torch.ones_like(points[:, 0]), n_groups)[ordered]
+    return CompressedRows(ordered, rows, shares, n_groups) @ points
 
 
 def for_products(matrix: Tensor) -> Tensor | CompressedRows:

@@ -11,6 +11,7 @@ from torch_mvc.methods.auto.cloud import clouds_like
 from torch_mvc.methods.auto.graphs import build_graphs
 from torch_mvc.methods.auto.space import build_spaces
 from torch_mvc.methods.auto.survey import FOREST_COUNTS, Level, Survey
+from torch_mvc.ops.blocks import random_rows
 from torch_mvc.ops.groups import separation
 from torch_mvc.ops.repeats import Distinct
 
@@ -42,8 +43,7 @@ def rate_counts(
         return {}
     most_samples = max(MAX_SAMPLES, MIN_MEAN_SIZE * max(given, default=0))
     if len(samples) > most_samples:
-        rows = torch.randperm(len(samples), generator=generator, device="cpu")[:most_samples]
-        rows = rows.sort().values.to(copies.device)
+        rows = random_rows(len(samples), most_samples, generator, copies.device)
         samples, copies = samples.take(rows), copies[rows]
     pilot = min(max(round(math.sqrt(len(samples)) / 2), 4), 30)  # stands in for k in the spaces
     spaces = build_spaces(samples, pilot, dtype)

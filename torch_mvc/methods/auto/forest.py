@@ -14,7 +14,7 @@ from torch_mvc.methods.auto.merging import cut, merge
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.gram import squared_distances
 from torch_mvc.ops.kmeans import lloyd, nearest_centres
-from torch_mvc.ops.sparse import CompressedRows, group_sums
+from torch_mvc.ops.sparse import CompressedRows, group_means, group_sums
 
 PIECES_PER_CLUSTER, MIN_PIECES, MIN_PIECE_SIZE = 3, 16, 4
 VOTING_ROUNDS = 3
@@ -155,10 +155,8 @@ def stability(labels: Tensor, n_clusters: int) -> float:
 
 def _closeness(pieces: Tensor, n_pieces: int, points: Tensor) -> Tensor:
     """(m, m) weights that sum to about n, and fall with the squared distance between the means."""
-    ordered, rows = pieces.sort(stable=True)
     sizes = group_sums(pieces, torch.ones_like(points[:, 0]), n_pieces)
-    means = CompressedRows(ordered, rows, 1 / sizes[ordered], n_pieces) @ points
-    distances = squared_distances(means).double()
+    distances = squared_distances(group_means(pieces, points, n_pieces)).double()
     return sizes.outer(sizes) / len(points) / (0.01 + (distances / distances.mean()).nan_to_num())
 
 

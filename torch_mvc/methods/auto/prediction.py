@@ -8,7 +8,7 @@ from torch_mvc.methods.auto.space import Space
 from torch_mvc.methods.auto.view import near_count
 from torch_mvc.methods.auto.whitening import MIN_FLOOR
 from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
-from torch_mvc.ops.neighbours.links import TIE
+from torch_mvc.ops.neighbours import TIE
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products

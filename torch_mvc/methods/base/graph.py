@@ -21,7 +21,7 @@ from torch_mvc.ops.linalg import solver_tolerance
 from torch_mvc.ops.notices import warn
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_rows
-from torch_mvc.ops.sparse import CompressedRows, for_products
+from torch_mvc.ops.sparse import for_products, group_means
 
 MIN_KEPT = 0.1  # bounds the factor by which a new sample's embedding is stretched
 
@@ -86,9 +86,7 @@ class GraphClusterer(MultiViewClusterer):
             return embedding
         self.notes_.append(f"The graph has {count} components. The nearest were joined.")
         points = Grams(samples.views).principal_components(2 * k + 10)
-        ordered, rows = component.sort(stable=True)
-        shares = 1 / component.bincount()[ordered].to(points)
-        means = (CompressedRows(ordered, rows, shares, count) @ points)[component]
+        means = group_means(component, points, count)[component]
         members = one_hot(kmeans(means, k, self.n_init, generator).labels, k).to(embedding)
         return members / members.sum(0).clamp_min(1).sqrt()
 

@@ -1,35 +1,54 @@
-"""The exact search, which compares each query with every sample, a block of queries at a time."""
+"""The one search for nearest neighbours, and its choice between the exact and approximate forms."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
 
-import torch
 from torch import Tensor
-from torch.nn.functional import pad
 
-from torch_mvc.ops.blocks import row_blocks
-from torch_mvc.ops.gram import InnerProducts
-from torch_mvc.ops.neighbours.selection import top_columns
+from torch_mvc.ops.neighbours.approximate import AUDITED_QUERIES, approximate_search, plan_search
+from torch_mvc.ops.neighbours.closeness import Closeness
+from torch_mvc.ops.neighbours.exact import Nearest, exact_search
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaling import squared_lengths
-from torch_mvc.ops.sparse import in_layout_of
+
+SEARCHES = ("auto", "exact", "approximate")
+# "auto" is exact for few samples or few queries, and up to this many multiplications. None of the
+# limits depends on the device, so that all devices give one answer.
+FEW_SAMPLES, FEW_QUERIES, LITTLE_WORK = 4096, 2048, 8e9
+SELECTION_WORK = 64  # what it costs to pass over one score, in multiplications
+MAX_PROBED_SHARE = 1 / 3  # beyond it, comparing all pairs is about as fast
 
 
-class Nearest(NamedTuple):
-    """Each query's neighbours, nearest first. A place that no neighbour fills is at infinity."""
+@dataclass
+class Search:
+    """The kind of search that a fit uses, and the recall of each approximate one so far."""
 
-    columns: Tensor  # (queries, count), the neighbours' rows among the indexed samples
-    distances: Tensor  # (queries, count), squared
+    kind: str
+    recalls: list[float] = field(default_factory=list)
 
-    def first(self, count: int) -> "Nearest":
-        return Nearest(self.columns[:, :count], self.distances[:, :count])
+    def is_exact(self, n_samples: int, n_queries: int, width: float) -> bool:
+        if self.kind != "auto":
+            return self.kind == "exact" or n_queries <= AUDITED_QUERIES
+        work = n_samples * n_queries * (width + SELECTION_WORK)
+        return n_samples <= FEW_SAMPLES or n_queries <= FEW_QUERIES or work <= LITTLE_WORK
 
-    @staticmethod
-    def from_distances(distances: Tensor, count: int) -> "Nearest":
-        """Each sample's nearest others, for a method that already holds all (n, n) distances."""
-        closeness = (distances / -2).fill_diagonal_(-torch.inf)
-        return _select([closeness], len(distances), count, distances)
+
+_in_force: ContextVar[Search | None] = ContextVar("search", default=None)
+
+
+def search_in_force() -> Search:
+    return _in_force.get() or Search("auto")
+
+
+@contextmanager
+def searching(kind: str) -> Iterator[Search]:
+    """Use one of `SEARCHES`, in this thread, until the block ends."""
+    token = _in_force.set(search := Search(kind))
+    try:
+        yield search
+    finally:
+        _in_force.reset(token)
 
 
 @dataclass(frozen=True)
@@ -47,61 +66,20 @@ class NeighbourIndex:
 
     def query(self, count: int, queries: Samples | None = None) -> Nearest:
         """The `count` samples nearest to each query, or without queries, to each other sample."""
-        n_queries = len(self.samples if queries is None else queries)
-        nearest = _select(self._closeness(queries), n_queries, count, self.samples.views[0])
-        is_complete = self.samples.is_complete and (queries is None or queries.is_complete)
-        if is_complete and self.view_weights is None:
+        closeness = Closeness(self.samples, queries, self.view_weights)
+        nearest = self._search(closeness, count)
+        if closeness.is_complete and self.view_weights is None:
             nearest.distances.div_(len(self.samples.views))
         return nearest
 
-    def _closeness(self, queries: Samples | None) -> Iterator[Tensor]:
-        """Blocks of rows of −1/2 the distances: sums over the views if none is missing, else means.
-
-        Samples that share no view score `finfo.min` and the query scores −inf, so it sorts last.
-        """
-        samples, weights = self.samples, self.view_weights
-        asked = samples if queries is None else queries.map(in_layout_of, samples.views)
-        products = [InnerProducts(*pair) for pair in zip(samples.views, asked.views, strict=True)]
-        (squares, present), (own_squares, own_present) = _moments(samples), _moments(asked)
-        # left @ right is −(‖x_i‖² + ‖x_j‖²)/2, summed over the views that both samples have.
-        left = torch.cat([own_squares, own_present], 1)
-        right = torch.cat([present, squares], 1).T / -2
-        shares = present if weights is None else present * weights
-
-        def block(rows: slice) -> Tensor:
-            closeness = left[rows] @ right
-            for view in products:
-                view.add_to_(closeness, rows)
-            if not (samples.is_complete and asked.is_complete):
-                shared = own_present[rows] @ shares.T
-                if weights is None:
-                    closeness.div_(shared)
-                else:
-                    closeness.add_(shared).div_(own_present[rows] @ weights[:, None]).sub_(1)
-                closeness.masked_fill_(shared == 0, torch.finfo(closeness.dtype).min)
-            if queries is None:
-                closeness.diagonal(rows.start).fill_(-torch.inf)
-            return closeness
-
-        row_elements = max(view.row_elements for view in products)
-        return map(block, row_blocks(len(left), row_elements, left.device))
-
-
-def _moments(samples: Samples) -> tuple[Tensor, Tensor]:
-    squares = torch.stack([squared_lengths(view) for view in samples.views], 1)
-    return squares, samples.present.to(squares)
-
-
-def _select(blocks: Iterable[Tensor], n_queries: int, count: int, like: Tensor) -> Nearest:
-    """The best columns in blocks of closeness. `like` has a row for each indexed sample."""
-    width, done = min(count, len(like)), 0
-    columns = torch.empty(n_queries, width, dtype=torch.int64, device=like.device)
-    closeness = torch.empty(n_queries, width, dtype=like.dtype, device=like.device)
-    for block in blocks:
-        rows, best = slice(done, done + len(block)), top_columns(block, width)
-        closeness[rows], order = block.gather(1, best).sort(descending=True)
-        columns[rows], done = best.gather(1, order), rows.stop
-        del block  # before the next one is made
-    unfilled = (0, count - width)
-    distances = pad(closeness.mul_(-2).relu_(), unfilled, value=torch.inf)
-    return Nearest(pad(columns, unfilled), distances)
+    def _search(self, closeness: Closeness, count: int) -> Nearest:
+        search, n = search_in_force(), len(self.samples)
+        # A stored entry of a sparse view costs as much as several of a dense one.
+        width = self.samples.n_bytes(4) / (4 * n)
+        if search.is_exact(n, len(closeness.queries), width) or count > MAX_PROBED_SHARE * n:
+            return exact_search(closeness, count)
+        plan = plan_search(closeness, count)
+        if search.kind == "auto" and plan.n_probes > MAX_PROBED_SHARE * len(plan.cells):
+            return exact_search(closeness, count)
+        search.recalls.append(plan.recall)
+        return approximate_search(closeness, count, plan)

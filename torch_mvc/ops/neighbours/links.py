@@ -5,10 +5,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.neighbours.index import Nearest
+from torch_mvc.ops.neighbours.exact import TIE, Nearest
 from torch_mvc.ops.sparse import coo_matrix
-
-TIE = 1e-5  # squared distances that differ by less than this are equal but for rounding
 
 
 class Links(NamedTuple):
