@@ -1,3 +1,4 @@
 _target_: torch_mvc.AutoMVC
 methods: []  # further candidates: any of dimcles, subspace_fusion and dwmvc
 max_iter: 10
+search: auto  # or exact, or approximate

@@ -11,3 +11,4 @@ block_size: null
 n_init: 10
 init: null
 max_iter: 300
+search: auto  # or exact, or approximate

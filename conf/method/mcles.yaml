@@ -8,3 +8,4 @@ scaling: auto  # unit: unit-length samples, as in the paper
 n_init: 20
 max_iter: 30
 tol: 0.01
+search: auto  # or exact, or approximate

@@ -5,3 +5,4 @@ n_neighbors: 10
 n_init: 20
 max_iter: 300
 scaling: auto  # unit: unit-length samples in every view
+search: auto  # or exact, or approximate

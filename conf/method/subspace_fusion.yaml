@@ -9,3 +9,4 @@ closed_form: false
 n_init: 20
 max_iter: 30
 tol: 0.01
+search: auto  # or exact, or approximate

@@ -5,3 +5,4 @@ n_init: 20
 max_iter: 50
 tol: 0.0001
 scaling: auto  # unit: unit-length samples in every view
+search: auto  # or exact, or approximate

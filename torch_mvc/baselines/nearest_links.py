@@ -20,7 +20,7 @@ PREDICTION_NEIGHBOURS = 10
 class NearestLinks(GraphClusterer):
     """A graph method that places a new sample at the mean of its nearest fitted ones."""
 
-    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit", "search": "exact"}
 
     scaling: str = "auto"
 

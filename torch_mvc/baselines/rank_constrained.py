@@ -51,6 +51,7 @@ class RankConstrained(NearestLinks):
     rank_weight : a fixed λ. None adapts it, and stops as soon as S has k components.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts of the k-means on F, which finds the components if there are k.
     max_iter : most rounds.
     tol : with a fixed λ, stop once a round lowers the objective by less than this share.

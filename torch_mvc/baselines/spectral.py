@@ -31,6 +31,7 @@ class Spectral(NearestLinks):
     n_neighbors : the other samples that each is linked to.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts of the final k-means.
     max_iter : most steps of that k-means.
 

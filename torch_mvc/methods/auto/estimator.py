@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -46,6 +46,7 @@ class AutoMVC(MultiViewClusterer):
     ----------
     n_clusters : number of clusters; "auto" to estimate it; or several numbers to choose among.
     methods : which of "dimcles", "subspace_fusion" and "dwmvc" join the trees as candidates.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     max_iter : most steps of the k-means that cuts the samples into pieces. It need not converge.
     device : "auto", "cpu", "cuda" or "cuda:N".
     dtype : "float32" or "float64".
@@ -74,9 +75,11 @@ class AutoMVC(MultiViewClusterer):
     """
 
     _takes_missing_views = True
+    _old_defaults: ClassVar[dict[str, Any]] = {"search": "exact"}
 
     n_clusters: Any = field(default="auto", kw_only=False)
     methods: Sequence[str] = ()
+    search: str = "auto"
     max_iter: int = 10
 
     # These three describe the space that fits the clusters best. Repeated rows are held once.

@@ -17,7 +17,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import NotFittedError
 from torch import Tensor
 
-from torch_mvc.errors import InputError, check_integer
+from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.methods.base import frames, gaps, inputs
 from torch_mvc.methods.base.devices import choose_device
 from torch_mvc.methods.base.inputs import RandomState, Views
@@ -25,6 +25,7 @@ from torch_mvc.methods.base.memory import memory_budget
 from torch_mvc.methods.base.model_file import write_model
 from torch_mvc.methods.base.state import estimator, parameters_of, restore
 from torch_mvc.methods.base.torch_settings import plain_torch
+from torch_mvc.ops.neighbours.index import SEARCHES, searching
 from torch_mvc.ops.notices import collecting_notes, note, warn
 from torch_mvc.ops.samples import Samples
 from torch_mvc.output.progress import progress
@@ -51,6 +52,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     objective_: list[float] = field(init=False)
     converged_: bool = field(init=False)
     notes_: list[str] = field(init=False)  # what the user should know about this fit
+    search_recall_: float = field(init=False)  # of its least complete search for neighbours
     view_names_: list[str] | None = field(init=False)  # if the views were a dict
     sample_ids_: np.ndarray | None = field(init=False)  # if they were tables with an index
     _categories: list[frames.Categories] = field(init=False)
@@ -69,6 +71,7 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
         """
         self._check_n_clusters()
         check_integer("max_iter", self.max_iter)
+        check_choice("search", self._search, *SEARCHES)
         self._check_parameters()
         dtype, generator = inputs.as_dtype(self.dtype), inputs.as_generator(self.random_state)
 
@@ -80,8 +83,10 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             n_bytes, advice = model._memory(samples, dtype.itemsize)
             job = f"{type(self).__name__} on {len(samples):,} samples"
             advice += ", or fit a subset and predict the rest."
-            with memory_budget(n_bytes, dtype.itemsize, device, job, advice):
+            budget = memory_budget(n_bytes, dtype.itemsize, device, job, advice)
+            with budget, searching(self._search) as search:
                 labels = model._fit(samples, dtype, generator)
+            model._report_recall(search.recalls)
             model._numbers = order_of_appearance(labels, model._count_clusters())
         model.labels_ = inputs.like_views(model._numbers[labels], views)
         model.n_iter_ = len(model.objective_)
@@ -146,6 +151,19 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         """About how many bytes a fit keeps beyond its input, and how a user can lower that."""
         return samples.n_bytes(itemsize), "Use fewer features"
+
+    @property
+    def _search(self) -> str:
+        """Only the methods that compare samples have the parameter."""
+        return getattr(self, "search", "auto")
+
+    def _report_recall(self, recalls: list[float]) -> None:
+        self.search_recall_ = min(recalls, default=1.0)
+        if recalls:
+            self.notes_.append(
+                f"An approximate search found {self.search_recall_:.0%} of the nearest neighbours "
+                "of the samples that were checked. search='exact' compares all pairs."
+            )
 
     def _print(self, notes: list[str]) -> None:
         for text in notes if self.verbose else []:
@@ -228,7 +246,8 @@ class MultiViewClusterer(ClusterMixin, BaseEstimator, ABC):
             self._print(notes)
             itemsize = inputs.as_dtype(model.dtype).itemsize
             job, advice = f"Labelling {len(samples):,} samples", "Pass fewer at a time."
-            with memory_budget(samples.n_bytes(itemsize), itemsize, device, job, advice):
+            budget = memory_budget(samples.n_bytes(itemsize), itemsize, device, job, advice)
+            with budget, searching(model._search):
                 return inputs.like_views(function(model, samples), views)
 
 

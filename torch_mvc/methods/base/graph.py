@@ -29,6 +29,7 @@ MIN_KEPT = 0.1  # bounds the factor by which a new sample's embedding is stretch
 @estimator
 class GraphClusterer(MultiViewClusterer):
     n_init: int = 20
+    search: str = "auto"
 
     affinity_: Tensor = field(init=False)
     embedding_: Tensor = field(init=False)

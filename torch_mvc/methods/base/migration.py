@@ -28,13 +28,13 @@ def from_format_1(attributes: dict[str, Any], declared: Container[str]) -> dict[
 
 
 def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
-    """What a fitted model from before 0.5 lacks. It knew no names, categories, gaps or tree."""
+    """What a fitted model from an earlier release may lack. Its searches were all exact."""
     categories: list[dict[int, list[str]]] = [{} for _ in attributes["n_features_"]]
     added: dict[str, Any] = {"_categories": categories, "_fillers": []}
     if "candidates_" in attributes:  # AutoMVC
         added["suggested_counts_"] = [len(attributes["_numbers"])]
         added |= {"suggested_stabilities_": [], "_leaves": None, "_pairs": None, "affinity_": None}
-    return added | {"view_names_": None, "sample_ids_": None}
+    return added | {"view_names_": None, "sample_ids_": None, "search_recall_": 1.0}
 
 
 def _recipes(state: dict[str, Any]) -> list[dict[str, Any]]:

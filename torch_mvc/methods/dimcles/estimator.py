@@ -45,6 +45,7 @@ class DiMCLES(GraphClusterer):
         and fits every copy of a much repeated sample.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length, as the paper does.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts of the final k-means.
     max_iter : most rounds of the four updates.
     tol : stop once a round lowers the objective by less than this share of its distance from
@@ -67,7 +68,7 @@ class DiMCLES(GraphClusterer):
     """
 
     _takes_missing_views = True
-    _old_defaults: ClassVar[dict[str, Any]] = {"max_links": None, "scaling": "unit"}
+    _old_defaults: ClassVar[dict[str, Any]] = {"max_links": None, "scaling": "unit", "search": "exact"}
 
     alpha: float = 0.8
     beta: float = 0.4

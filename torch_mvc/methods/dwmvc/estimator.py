@@ -51,6 +51,7 @@ class DWMVC(MultiViewClusterer):
     view_weights : "information" for eqs. (9) and (10), "equal", or one number per view.
     view : None uses each view, an index only that one, and "concatenated" all as a single view.
     block_size : samples drawn at a time. 1 is the paper's loop; None takes n/4 to n/16.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts, which run together. The one with the best objective is kept.
     init : (n,) labels for the first restart to start from. The others start at random, but
         the last from k-means if a view keeps its samples' sizes.
@@ -71,7 +72,7 @@ class DWMVC(MultiViewClusterer):
     """
 
     _takes_missing_views = True
-    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit", "search": "exact"}
 
     similarity_weight: float = 0.5
     gamma: float = math.inf
@@ -82,6 +83,7 @@ class DWMVC(MultiViewClusterer):
     view_weights: str | Sequence[float] = "information"
     view: int | str | None = None
     block_size: int | None = None
+    search: str = "auto"
     n_init: int = 10
     init: Any = None
 

@@ -53,6 +53,7 @@ class SubspaceFusion(GraphClusterer):
     idf : weight each feature by its inverse document frequency first, as for word counts.
     closed_form : use eqs. (8) and (14) as printed, which ignore the constraints. For comparison
         only: the accuracy decays as the graphs approach the identity.
+    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts of the final k-means.
     max_iter : most rounds of the four updates.
     tol : stop once a round changes Z by less than this share of its norm.
@@ -75,7 +76,7 @@ class SubspaceFusion(GraphClusterer):
     """
 
     _takes_missing_views = True
-    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
+    _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit", "search": "exact"}
 
     alpha: float = 1.0
     beta: float | None = None
