@@ -1,16 +1,34 @@
 """Splitting work into blocks of rows, so that memory does not grow with the square of n."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import torch
 from torch import Tensor
 
 from torch_mvc.ops.tuning import tuning
 
+MIN_CACHED_ROWS = 32
+
 
 def row_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[slice]:
     """Cover `n_rows` rows, each needing `row_elements` numbers, with blocks that fit the device."""
     return even_slices(n_rows, max(1, tuning(device).block_elements // row_elements))
+
+
+def cached_blocks(matrix: Tensor) -> list[slice]:
+    """Blocks of rows for work that makes several cheap passes, and so should stay in the cache."""
+    most = tuning(matrix.device).elementwise_elements // max(matrix.shape[1], 1)
+    return even_slices(len(matrix), max(most, MIN_CACHED_ROWS))
+
+
+def by_blocks(function: Callable[..., Tensor], matrix: Tensor, *others: Tensor) -> Tensor:
+    """A function that treats each row by itself, without temporaries the size of a dense matrix."""
+    if matrix.is_sparse or matrix.numel() <= 2 * tuning(matrix.device).elementwise_elements:
+        return function(matrix, *others)
+    parts = (
+        function(*(each[rows] for each in (matrix, *others))) for rows in cached_blocks(matrix)
+    )
+    return concatenated(parts, len(matrix))
 
 
 def even_slices(n_rows: int, most: int) -> list[slice]:

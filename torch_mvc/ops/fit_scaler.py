@@ -10,6 +10,7 @@ import math
 import torch
 from torch import Tensor
 
+from torch_mvc.ops.blocks import by_blocks
 from torch_mvc.ops.gram import gram_matrix
 from torch_mvc.ops.groups import MAX_ROWS, separation
 from torch_mvc.ops.linalg import eigh
@@ -117,7 +118,7 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
     if _is_mostly_zeros(view, present):
         return recipe, scaled
     sized = recipe._replace(unit=False)
-    logs = log_lengths(sized.apply(view, present, view.dtype))
+    logs = by_blocks(lambda *part: log_lengths(sized.apply(*part, view.dtype)), view, present)
     logs = logs[logs.isfinite()]
     if _length_separation(logs) < MIN_SIZE_SEPARATION:
         return recipe, scaled

@@ -2,8 +2,7 @@
 
 from torch import Tensor
 
-from torch_mvc.ops.neighbours import Nearest
-from torch_mvc.ops.neighbours import TIE
+from torch_mvc.ops.neighbours import TIE, Nearest
 
 # A candidate is at most this many times as far away as the 7th nearest sample that is no copy.
 REACH, REACH_NEIGHBOUR = 2, 7

@@ -8,7 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.sparse import side_by_side, take_rows
+from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.sparse import side_by_side, slice_rows, take_rows
+
+MIN_ROW_ELEMENTS = 256  # what a row of a sparse view is taken to need
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,12 @@ class Samples:
 
     def take(self, rows: Tensor) -> "Samples":
         return Samples([take_rows(view, rows) for view in self.views], self.present[rows])
+
+    def blocks(self) -> Iterator["Samples"]:
+        """Consecutive runs of the samples. Those of dense views are not copies."""
+        width = sum(view.shape[1] for view in self.views if not view.is_sparse)
+        for rows in row_blocks(len(self), max(width, MIN_ROW_ELEMENTS), self.present.device):
+            yield Samples([slice_rows(view, rows) for view in self.views], self.present[rows])
 
     def followed_by(self, others: "Samples") -> "Samples":
         views = [torch.cat(pair) for pair in zip(self.views, others.views, strict=True)]

@@ -1,5 +1,6 @@
 """The fitted scaler, which treats new samples exactly as it treated those of the fit."""
 
+from functools import partial
 from typing import NamedTuple
 
 import torch
@@ -7,6 +8,7 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from torch_mvc.errors import InputError
+from torch_mvc.ops.blocks import by_blocks
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import (
     column_counts,
@@ -59,6 +61,9 @@ class Recipe(NamedTuple):
 
     def apply(self, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
         """The scaled view, in which samples that are not `present` are rows of zeros."""
+        return by_blocks(partial(self._apply, dtype=dtype), view, present)
+
+    def _apply(self, view: Tensor, present: Tensor, dtype: torch.dtype) -> Tensor:
         if not self.sparse:
             view = view.to_dense()
         if self.depth is not None:

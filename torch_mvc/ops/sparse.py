@@ -146,6 +146,19 @@ def take_rows(matrix: Tensor, rows: Tensor) -> Tensor:
     return _take(matrix, rows, 0)
 
 
+def slice_rows(matrix: Tensor, rows: slice) -> Tensor:
+    """matrix[rows] of a dense or COO matrix, at a cost that does not grow with its other rows."""
+    if not matrix.is_sparse:
+        return matrix[rows]
+    indices = matrix.indices()
+    first, end = torch.searchsorted(
+        indices[0], indices.new_tensor([rows.start, rows.stop])
+    ).tolist()
+    indices = torch.stack([indices[0, first:end] - rows.start, indices[1, first:end]])
+    shape = rows.stop - rows.start, matrix.shape[1]
+    return coo_matrix(indices, matrix.values()[first:end], shape, is_coalesced=True)
+
+
 def take_columns(matrix: Tensor, columns: Tensor) -> Tensor:
     """Distinct columns, in ascending order, of a dense or COO matrix."""
     return _take(matrix, columns, 1)

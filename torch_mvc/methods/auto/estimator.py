@@ -16,14 +16,16 @@ from torch_mvc.methods.auto.forest import Forest, Partitions, piece_count, stabi
 from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, build_graphs
 from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
+from torch_mvc.methods.auto.landmarks import choose_landmarks
 from torch_mvc.methods.auto.papers import METHODS, method_labels
 from torch_mvc.methods.auto.prediction import (
     best_space,
     linear_votes,
-    neighbour_votes,
+    neighbour_links,
     regression,
-    scale_like_fitted,
 )
+from torch_mvc.methods.auto.preparation import scale_like_fitted
+from torch_mvc.methods.auto.results import Results, extend
 from torch_mvc.methods.auto.space import Space, build_spaces
 from torch_mvc.methods.auto.view import MAX_NEAR
 from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
@@ -33,9 +35,11 @@ from torch_mvc.ops.neighbours import Links
 from torch_mvc.ops.repeats import Distinct, distinct_samples
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
+from torch_mvc.ops.sparse import group_sums
 from torch_mvc.output.progress import progress
 
 N_TREES = 6
+DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER = 10_000, 100
 
 
 @estimator
@@ -46,6 +50,9 @@ class AutoMVC(MultiViewClusterer):
     ----------
     n_clusters : number of clusters; "auto" to estimate it; or several numbers to choose among.
     methods : which of "dimcles", "subspace_fusion" and "dwmvc" join the trees as candidates.
+    max_samples : the most samples on which the clusters are found, or None for all. The others
+        are placed by their neighbours. "auto" takes 10,000, or 100 for each cluster if that is
+        more, of a dataset with over 1.5 times as many. With search="exact" it takes all.
     search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     max_iter : most steps of the k-means that cuts the samples into pieces. It need not converge.
     device : "auto", "cpu", "cuda" or "cuda:N".
@@ -75,10 +82,11 @@ class AutoMVC(MultiViewClusterer):
     """
 
     _takes_missing_views = True
-    _old_defaults: ClassVar[dict[str, Any]] = {"search": "exact"}
+    _old_defaults: ClassVar[dict[str, Any]] = {"max_samples": None, "search": "exact"}
 
     n_clusters: Any = field(default="auto", kw_only=False)
     methods: Sequence[str] = ()
+    max_samples: int | str | None = "auto"
     search: str = "auto"
     max_iter: int = 10
 
@@ -125,6 +133,9 @@ class AutoMVC(MultiViewClusterer):
     def _check_parameters(self) -> None:
         if not isinstance(self.methods, list | tuple):
             raise InputError(f"methods must be a list of names, not {self.methods!r}.")
+        if self.max_samples not in ("auto", None):
+            name = "max_samples, if it is not 'auto' or None,"
+            check_integer(name, self.max_samples, minimum=max(self._check_n_clusters(), 2))
         for name in self.methods:
             check_choice("Each of methods", name, *METHODS)
 
@@ -135,10 +146,43 @@ class AutoMVC(MultiViewClusterer):
         rest = n * (links * (12 + 2 * itemsize) + columns * itemsize)
         return 3 * samples.n_bytes(itemsize) + rest, "Use fewer features"
 
+    def _count_landmarks(self, n_samples: int) -> int:
+        most = self.max_samples
+        if most == "auto":
+            most = None if self.search == "exact" else DEFAULT_LANDMARKS
+            if most is not None:
+                most = max(most, LANDMARKS_PER_CLUSTER * self._check_n_clusters())
+                most = None if n_samples <= 1.5 * most else most  # it would save too little
+        return n_samples if most is None else min(int(most), n_samples)
+
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        count = self._count_landmarks(len(samples))
+        if count == len(samples):
+            distinct = distinct_samples(samples)
+            results = self._cluster(distinct, dtype, generator).take(distinct.of_row)
+            rows = distinct.rows
+        else:
+            self.notes_.append(
+                f"The clusters were found on {count:,} of the samples, and the others placed by "
+                "their neighbours among those. max_samples=None uses all."
+            )
+            landmarks = choose_landmarks(samples, count, dtype, generator)
+            distinct = distinct_samples(samples.take(landmarks.rows))
+            weights = group_sums(distinct.of_row, landmarks.weights, len(distinct.rows))
+            results = self._cluster(distinct._replace(copies=weights), dtype, generator)
+            queries = self._as_queries(samples)
+            results = extend(results, *self._votes(queries), landmarks.rows, distinct.of_row)
+            rows = landmarks.rows[distinct.rows]
+        self._leaves, self.embedding_ = results.leaves, results.points
+        self.confidence_ = results.confidence.numpy(force=True)
+        self.affinity_ = Graph(Links(rows[results.columns], results.weights).matrix()).matrix()
+        return results.labels
+
+    def _cluster(
+        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
+    ) -> Results:
         stages = progress(range(4), "AutoMVC", self.verbose)
         next(stages)
-        distinct = distinct_samples(samples)
         ratings = self._choose_count(distinct, dtype, generator.clone_state())
         k = self.suggested_counts_[0]
         next(stages)
@@ -155,18 +199,11 @@ class AutoMVC(MultiViewClusterer):
 
         next(stages, None)
         leaves, self._pairs = build_hierarchy(labels, forest, tree, trees.are_separate)
-        self._leaves = leaves[distinct.of_row]
-        self.embedding_ = graphs.points[distinct.of_row]
-        columns, weights = (
-            each.view(len(labels), -1)[distinct.of_row]
-            for each in (graphs.joint.columns, graphs.joint.values)
-        )
-        self.affinity_ = Graph(Links(distinct.rows[columns], weights).matrix()).matrix()
-        self.confidence_ = support(graphs.near, labels, k)[distinct.of_row].numpy(force=True)
         self.converged_ = True
         self._write_account(spaces, ratings, trees.are_separate)
         self._keep_for_prediction(best_space(spaces, labels), one_hot(labels, k).to(dtype))
-        return labels[distinct.of_row]
+        links = (each.view(len(labels), -1) for each in (graphs.joint.columns, graphs.joint.values))
+        return Results(labels, leaves, graphs.points, support(graphs.near, labels, k), *links)
 
     def _choose_count(
         self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
@@ -238,10 +275,20 @@ class AutoMVC(MultiViewClusterer):
         self._slopes, self._means = regression(space, members)
 
     def _predict(self, samples: Samples) -> Tensor:
-        """The neighbours follow curved borders, and the regression averages out their noise."""
-        queries = scale_like_fitted(self._scaler, self._weights, samples)
-        votes = neighbour_votes(queries, self._fitted, self._weights, self._members)
+        return self._votes(self._as_queries(samples))[1].argmax(1)
+
+    def _as_queries(self, samples: Samples) -> Samples:
+        scaled = scale_like_fitted(self._scaler, samples)
+        return scaled.map(torch.mul, self._weights.sqrt().tolist())
+
+    def _votes(self, queries: Samples) -> tuple[Links, Tensor]:
+        """Each query's links to the fitted samples, and its (queries, k) votes for the clusters.
+
+        The neighbours follow curved borders, and the regression averages out their noise.
+        """
+        links = neighbour_links(queries, self._fitted, self._weights, self._count_clusters())
+        votes = links.sums(self._members)
         votes += linear_votes(queries, self._slopes, self._means) + self._members.mean(0)
         # A sample that no view describes joins the fitted samples of that kind, if there are any.
         blank_votes = self._members[~self._fitted.present.any(1)].sum(0)
-        return (votes + ~queries.present.any(1, keepdim=True) * blank_votes).argmax(1)
+        return links, votes + ~queries.present.any(1, keepdim=True) * blank_votes

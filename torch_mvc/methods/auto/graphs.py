@@ -8,8 +8,7 @@ from torch.nn.functional import normalize
 
 from torch_mvc.methods.auto.space import Space, are_unrelated
 from torch_mvc.methods.auto.whitening import count_dimensions
-from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex, adaptive_links
-from torch_mvc.ops.neighbours import TIE
+from torch_mvc.ops.neighbours import TIE, Links, Nearest, NeighbourIndex, adaptive_links
 from torch_mvc.ops.reach import REACH
 from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.sparse import CompressedRows

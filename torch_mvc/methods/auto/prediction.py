@@ -3,14 +3,11 @@
 import torch
 from torch import Tensor
 
-from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.space import Space
 from torch_mvc.methods.auto.view import near_count
 from torch_mvc.methods.auto.whitening import MIN_FLOOR
-from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
-from torch_mvc.ops.neighbours import TIE
+from torch_mvc.ops.neighbours import TIE, Links, NeighbourIndex, adaptive_links
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 
@@ -25,14 +22,6 @@ def best_space(spaces: list[Space], labels: Tensor) -> Space:
         return float(torch.stack(shares).nan_to_num().to(space.weights) @ space.weights)
 
     return max(spaces, key=agreement)
-
-
-def scale_like_fitted(scaler: Scaler, weights: Tensor, samples: Samples) -> Samples:
-    """New samples in the space of the fitted ones."""
-    scaled = scaler(samples)
-    pairs = zip(scaler.recipes, scaled.each_view(), strict=True)
-    present = torch.stack([informative(recipe, *view) for recipe, view in pairs], 1)
-    return Samples(scaled.views, present).map(torch.mul, weights.sqrt().tolist())
 
 
 def regression(space: Space, members: Tensor) -> tuple[list[Tensor], Tensor]:
@@ -53,13 +42,13 @@ def linear_votes(queries: Samples, slopes: list[Tensor], means: Tensor) -> Tenso
     return _parts(queries, slopes).sum(0) - queries.present.to(means) @ means
 
 
-def neighbour_votes(queries: Samples, fitted: Samples, weights: Tensor, members: Tensor) -> Tensor:
-    """Each cluster's share of the neighbours: (queries, k). An equal sample outvotes the rest."""
-    nearest = NeighbourIndex(fitted, weights).query(near_count(*members.shape) + 1, queries)
+def neighbour_links(queries: Samples, fitted: Samples, weights: Tensor, n_clusters: int) -> Links:
+    """Each neighbour's share of a query's vote. An equal sample outvotes the rest."""
+    count = near_count(len(fitted), n_clusters) + 1
+    nearest = NeighbourIndex(fitted, weights).query(count, queries)
     links, distances = adaptive_links(nearest), nearest.distances[:, :-1]
     votes = torch.nn.functional.normalize(links.weights / (distances + TIE), p=1)
-    votes = votes.where(distances > TIE, votes / TIE)
-    return for_products(links._replace(weights=votes).matrix(len(fitted))) @ members
+    return links._replace(weights=votes.where(distances > TIE, votes / TIE))
 
 
 def _parts(samples: Samples, slopes: list[Tensor]) -> Tensor:

@@ -10,7 +10,8 @@ from torch import Tensor
 from torch_mvc.methods.auto import counts
 from torch_mvc.ops.fit_scaler import MAX_SPARSE_SHARE, MIN_WIDE, noise_units
 from torch_mvc.ops.linalg import eigh
-from torch_mvc.ops.scaler import Recipe
+from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Recipe, Scaler
 from torch_mvc.ops.scaling import (
     column_counts,
     inverse_document_frequency,
@@ -83,6 +84,12 @@ def informative(recipe: Recipe, scaled: Tensor, present: Tensor) -> Tensor:
     """The samples that a view describes: none if it is constant, and no document without words."""
     present = present & (recipe.scale > 0)
     return present & (squared_lengths(scaled) > 0) if recipe.sparse else present
+
+
+def scale_like_fitted(scaler: Scaler, samples: Samples) -> Samples:
+    scaled = scaler(samples)
+    pairs = zip(scaler.recipes, scaled.each_view(), strict=True)
+    return Samples(scaled.views, torch.stack([informative(r, *view) for r, view in pairs], 1))
 
 
 def _is_table(view: Tensor, present: Tensor) -> bool:

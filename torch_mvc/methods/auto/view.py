@@ -9,8 +9,7 @@ from torch.nn.functional import normalize
 from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.whitening import components, whiten
 from torch_mvc.ops.fit_scaler import MIN_WIDE, noise_units
-from torch_mvc.ops.neighbours import Nearest, NeighbourIndex
-from torch_mvc.ops.neighbours import TIE
+from torch_mvc.ops.neighbours import TIE, Nearest, NeighbourIndex
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Recipe
 from torch_mvc.ops.scaling import column_totals

@@ -1,5 +1,6 @@
 """What users pass to a fit, checked once and turned into torch objects."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -158,10 +159,12 @@ def _from_numpy(array: np.ndarray) -> Tensor:
     """Share the array's memory where torch can, and copy it otherwise."""
     is_narrow = array.itemsize < 4 or (array.itemsize == 4 and array.dtype.kind == "f")
     dtype = np.float32 if is_narrow else np.float64  # float32 would round a large int32
-    shareable = array.flags.writeable and (array.flags.c_contiguous or array.flags.f_contiguous)
+    shareable = array.flags.c_contiguous or array.flags.f_contiguous
     if not shareable or min(array.strides) < 0:
         return torch.from_numpy(np.array(array, dtype=dtype))
-    return torch.from_numpy(array.astype(dtype, copy=False))
+    with warnings.catch_warnings():  # a memory map is read-only, and no fit writes to its input
+        warnings.filterwarnings("ignore", "The given NumPy array is not writable")
+        return torch.from_numpy(array.astype(dtype, copy=False))
 
 
 def _drop_missing_(view: Tensor, present: Tensor, name: str) -> Tensor:

@@ -68,7 +68,11 @@ class DiMCLES(GraphClusterer):
     """
 
     _takes_missing_views = True
-    _old_defaults: ClassVar[dict[str, Any]] = {"max_links": None, "scaling": "unit", "search": "exact"}
+    _old_defaults: ClassVar[dict[str, Any]] = {
+        "max_links": None,
+        "scaling": "unit",
+        "search": "exact",
+    }
 
     alpha: float = 0.8
     beta: float = 0.4

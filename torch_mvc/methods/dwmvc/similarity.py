@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.gram import gram_blocks
-from torch_mvc.ops.neighbours import Links, Nearest, NeighbourIndex
-from torch_mvc.ops.neighbours import TIE
+from torch_mvc.ops.neighbours import TIE, Links, Nearest, NeighbourIndex
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import squared_lengths, total_variance
 from torch_mvc.ops.sparse import in_layout_of

@@ -61,7 +61,9 @@ def approximate_search(closeness: Closeness, count: int, plan: Plan) -> Nearest:
         for block in row_blocks(len(rows), 8 * row_elements, device):
             slots, distances = closest(pick_rows(space, places[block]).flatten(1), count)
             cell = probes[rows[block]].gather(1, slots // cells.capacity)
-            nearest.put_(rows[block], Nearest(cells.members[cell, slots % cells.capacity], distances))
+            nearest.put_(
+                rows[block], Nearest(cells.members[cell, slots % cells.capacity], distances)
+            )
 
     # An outlier's cells may hold too few samples.
     short = (nearest.distances[:, -1].isinf() & closeness.queries.present.any(1)).nonzero()[:, 0]
@@ -75,16 +77,22 @@ def _hits(closeness: Tensor, cells: Cells, count: int) -> Tensor:
     last = closest(closeness, count).distances[:, -1:]
     is_neighbour = (closeness >= (last + TIE) / -2) & (closeness > torch.finfo(closeness.dtype).min)
     rows, columns = is_neighbour.nonzero(as_tuple=True)
-    counts = (rows * len(cells) + cells.cell_of[columns]).bincount(minlength=len(closeness) * len(cells))
+    counts = (rows * len(cells) + cells.cell_of[columns]).bincount(
+        minlength=len(closeness) * len(cells)
+    )
     return counts.view(len(closeness), len(cells))
 
 
-def _score_(space: Tensor, closeness: Closeness, cells: Cells, rows: Tensor, probes: Tensor) -> Tensor:
+def _score_(
+    space: Tensor, closeness: Closeness, cells: Cells, rows: Tensor, probes: Tensor
+) -> Tensor:
     """Write a row of `space` for each probe, with one product for each cell. Returns which row."""
     probed, order = probes.flatten().sort(stable=True)
     askers, counts = rows[order // probes.shape[1]], probed.bincount(minlength=len(cells)).tolist()
     scores = space[: len(order)].fill_(-torch.inf)
-    for cell, (part, asking) in enumerate(zip(scores.split(counts), askers.split(counts), strict=True)):
+    for cell, (part, asking) in enumerate(
+        zip(scores.split(counts), askers.split(counts), strict=True)
+    ):
         if counts[cell]:
             size = cells.sizes[cell]
             closeness.write_(part[:, :size], asking, cells.members[cell, :size])

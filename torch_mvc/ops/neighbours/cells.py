@@ -40,12 +40,16 @@ class Cells:
         points -= points.mean(0)
         # Larger cells keep the comparison of all samples with all centres from growing as n².
         self.capacity = 32 * round(max(MIN_CAPACITY, math.sqrt(len(points)) / 2) / 32)
-        groups = _rough_kmeans(points, math.ceil(len(points) / (MEAN_FILL * self.capacity)), generator)
+        groups = _rough_kmeans(
+            points, math.ceil(len(points) / (MEAN_FILL * self.capacity)), generator
+        )
         self.cell_of, self.slot_of = _split(groups, points, self.capacity)
         self.sizes: list[int] = self.cell_of.bincount().tolist()
         self.members = groups.new_zeros(len(self.sizes), self.capacity)
         self.members[self.cell_of, self.slot_of] = torch.arange(len(points), device=points.device)
-        self._centres = Closeness(_centres(sketch, self.cell_of, len(self)), self._queries, closeness.weights)
+        self._centres = Closeness(
+            _centres(sketch, self.cell_of, len(self)), self._queries, closeness.weights
+        )
 
     def __len__(self) -> int:
         return len(self.sizes)
@@ -106,7 +110,9 @@ def _split(groups: Tensor, points: Tensor, capacity: int) -> tuple[Tensor, Tenso
     # The cuts run across the line from a group's mean to its farthest member.
     offsets = points - group_means(groups, points, len(sizes))[groups]
     by_distance = offsets.square().sum(1).argsort(stable=True)
-    farthest = by_distance[torch.zeros_like(sizes).scatter_reduce(0, groups[by_distance], rows, "amax")]
+    farthest = by_distance[
+        torch.zeros_like(sizes).scatter_reduce(0, groups[by_distance], rows, "amax")
+    ]
     order = (offsets * offsets[farthest[groups]]).sum(1).argsort(stable=True)
     ordered, regrouped = groups[order].sort(stable=True)
 

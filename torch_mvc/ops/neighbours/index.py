@@ -29,7 +29,7 @@ class Search:
 
     def is_exact(self, n_samples: int, n_queries: int, width: float) -> bool:
         if self.kind != "auto":
-            return self.kind == "exact" or n_queries <= AUDITED_QUERIES
+            return self.kind == "exact" or min(n_samples, n_queries) <= AUDITED_QUERIES
         work = n_samples * n_queries * (width + SELECTION_WORK)
         return n_samples <= FEW_SAMPLES or n_queries <= FEW_QUERIES or work <= LITTLE_WORK
 

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.neighbours.exact import TIE, Nearest
-from torch_mvc.ops.sparse import coo_matrix
+from torch_mvc.ops.sparse import CompressedRows, coo_matrix
 
 
 class Links(NamedTuple):
@@ -19,6 +19,10 @@ class Links(NamedTuple):
         indices = torch.stack([rows, self.columns[rows, slots]])
         shape = len(self.weights), n_samples or len(self.weights)
         return coo_matrix(indices, self.weights[rows, slots], shape)
+
+    def sums(self, values: Tensor) -> Tensor:
+        """The weighted sum of the linked samples' rows: (n_samples, d) -> (queries, d)."""
+        return CompressedRows.of_equal_rows(self.columns, self.weights) @ values
 
 
 def equal_links(nearest: Nearest) -> Links:
