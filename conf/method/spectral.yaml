@@ -1,6 +1,6 @@
 _target_: torch_mvc.baselines.Spectral
 view: concatenated  # or the index of one view
-n_components: null  # principal components to use instead
+n_components: auto  # principal components to use instead, or null for all features
 n_neighbors: 10
 n_init: 20
 max_iter: 300

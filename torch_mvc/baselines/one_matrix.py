@@ -7,6 +7,7 @@ from torch import Tensor
 
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base.inputs import select_views
+from torch_mvc.ops.blocks import concatenated, random_rows
 from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.samples import Samples
@@ -20,24 +21,37 @@ class OneMatrix(NamedTuple):
     axes: Tensor | None = None
 
     def __call__(self, samples: Samples) -> Samples:
-        return self.project(self.scaler(chosen_views(samples, self.view)).concatenated())
+        return self.project(self.scaler(chosen_views(samples, self.view)))
 
     def project(self, samples: Samples) -> Samples:
         if self.axes is None or self.mean is None:
-            return samples
-        return Samples.of_view((samples.views[0].to_dense() - self.mean) @ self.axes)
+            return samples.concatenated()
+        mean, axes = self.mean, self.axes
+        blocks = (
+            (each.concatenated().views[0].to_dense() - mean) @ axes for each in samples.blocks()
+        )
+        return Samples.of_view(concatenated(blocks, len(samples)))
 
 
 def fit_one_matrix(
-    samples: Samples, view: int | str, n_components: int | None, scaling: str, dtype: torch.dtype
+    samples: Samples,
+    view: int | str,
+    n_components: int | None,
+    scaling: str,
+    dtype: torch.dtype,
+    most_rows: int | None = None,
 ) -> tuple[OneMatrix, Samples]:
-    """Also returns these samples as one view."""
+    """Also returns these samples as one view. most_rows: how many the PCA is fitted on."""
     if n_components is not None:
         check_integer("n_components", n_components)
     scaler, samples = fit_scaler(chosen_views(samples, view), scaling, dtype)
-    matrix, samples = OneMatrix(view, scaler), samples.concatenated()
+    matrix = OneMatrix(view, scaler)
     if n_components is not None:
-        points = samples.views[0].to_dense()
+        most = len(samples) if most_rows is None else most_rows
+        rows = random_rows(
+            len(samples), most, torch.Generator().manual_seed(0), samples.present.device
+        )
+        points = samples.take(rows).concatenated().views[0].to_dense()
         mean = points.mean(0)
         centred = points - mean
         scores = Grams([centred]).principal_components(n_components)

@@ -6,18 +6,23 @@ W is the mean of the nearest-neighbour graph and its transpose, and D holds its 
 """
 
 from dataclasses import field
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from torch_mvc.baselines.nearest_links import NearestLinks
-from torch_mvc.baselines.one_matrix import OneMatrix, fit_one_matrix
+from torch_mvc.baselines.one_matrix import OneMatrix, chosen_views, fit_one_matrix
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.ops.fit_scaler import is_mostly_zeros
 from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.neighbours import NeighbourIndex, equal_links
+from torch_mvc.ops.neighbours.index import search_in_force
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.spectral import laplacian_eigenvectors
+
+AUTO_COMPONENTS, ROWS_PER_COMPONENT = 128, 40
 
 
 @estimator
@@ -27,7 +32,8 @@ class Spectral(NearestLinks):
     Parameters
     ----------
     view : the index of one view, or "concatenated".
-    n_components : principal components to find the neighbours in, or None.
+    n_components : principal components to find the neighbours in, or None. "auto" takes 128
+        where the search is approximate and there are over 256 dense features, and else None.
     n_neighbors : the other samples that each is linked to.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length.
@@ -42,7 +48,7 @@ class Spectral(NearestLinks):
     """
 
     view: int | str = "concatenated"
-    n_components: int | None = None
+    n_components: int | str | None = "auto"
     n_neighbors: int = 10
 
     _scaler: OneMatrix = field(init=False)  # type: ignore[assignment]
@@ -53,13 +59,30 @@ class Spectral(NearestLinks):
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n = len(samples)
-        dense = 3 * n * sum(self.n_features_) * itemsize if self.n_components else 0
+        is_given = self.n_components not in ("auto", None)
+        dense = 3 * n * sum(self.n_features_) * itemsize if is_given else 0
         rest = 2 * samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
         return n * self.n_neighbors * BYTES_PER_LINK + dense + rest, "Use fewer features"
 
+    def _components(self, samples: Samples) -> tuple[Any, int | None]:
+        """How many there are, and on how many rows they are fitted. None is all, of either."""
+        if self.n_components != "auto":
+            return self.n_components, None
+        n, width = len(samples), sum(view.shape[1] for view in samples.views)
+        rank = max(AUTO_COMPONENTS, 2 * self.n_clusters)
+        if width <= 2 * rank or search_in_force().is_exact(n, n, width):
+            return None, None
+        if any(is_mostly_zeros(*view) for view in samples.each_view()):
+            return None, None
+        self.notes_.append(
+            f"Neighbours are found in {rank} components. n_components=None uses all features."
+        )
+        return rank, ROWS_PER_COMPONENT * rank
+
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        rank, n_rows = self._components(chosen_views(samples, self.view))
         self._scaler, self._fitted = fit_one_matrix(
-            samples, self.view, self.n_components, self.scaling, dtype
+            samples, self.view, rank, self.scaling, dtype, n_rows
         )
         nearest = NeighbourIndex(self._fitted).query(min(self.n_neighbors, len(samples) - 1))
         graph = Graph.from_sparse(equal_links(nearest).matrix())

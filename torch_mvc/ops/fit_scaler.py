@@ -86,7 +86,7 @@ def _sized_share(recipes: list[Recipe], views: list[Tensor]) -> float:
     return sized / (sum(variances) or 1)
 
 
-def _is_mostly_zeros(view: Tensor, present: Tensor) -> bool:
+def is_mostly_zeros(view: Tensor, present: Tensor) -> bool:
     """Whether a view looks like words or links. Its layout, which varies by device, has no say."""
     counts = column_counts(view)
     return bool(counts.sum() <= MAX_SPARSE_SHARE * present.sum() * counts.count_nonzero())
@@ -115,7 +115,7 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
         recipe = recipe._replace(columns=columns, offset=offset)
         scaled = recipe.apply(view, present, dtype)
 
-    if _is_mostly_zeros(view, present):
+    if is_mostly_zeros(view, present):
         return recipe, scaled
     sized = recipe._replace(unit=False)
     logs = by_blocks(lambda *part: log_lengths(sized.apply(*part, view.dtype)), view, present)

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
+from torch.nn.functional import normalize
 
 from torch_mvc.ops.blocks import row_blocks
-from torch_mvc.ops.linalg import eigh, rayleigh_ritz, seeded_normal
+from torch_mvc.ops.linalg import Operator, eigh, rayleigh_ritz, seeded_normal
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.sparse import CompressedRows, for_products
 
@@ -27,6 +28,7 @@ class Grams:
             self.stored = torch.stack([gram_matrix(view) for view in views])
         else:
             self._views = [for_products(view) for view in views]
+        self._dense_views = [] if any(view.is_sparse for view in views) else views
         self._transposes = [for_products(view.t()) for view in views]
 
     def __matmul__(self, block: Tensor) -> Tensor:
@@ -48,18 +50,61 @@ class Grams:
         Exact where the Gram matrices are stored, else by randomised subspace iteration.
         Components that rounding cannot tell from zero are left out.
         """
+        width, like = min(2 * rank, self.n_features, self.n_samples), self._like
+        is_tall = self.stored is None and self.n_features < self.n_samples and self._dense_views
         if self.stored is not None:
             values, vectors = eigh(self.stored.sum(0))
+        elif is_tall:
+            values, vectors = _leading_axes(self._dense_views, width)
         else:
-            width = min(2 * rank, self.n_features, self.n_samples)
-            image = seeded_normal((self.n_samples, width), self._like)
-            for _ in range(POWER_STEPS + 1):
-                values, vectors, image = rayleigh_ritz(lambda block: (self @ block).sum(0), image)
+            start = seeded_normal((self.n_samples, width), like)
+            values, vectors = _subspace_iteration(lambda block: (self @ block).sum(0), start)
         noise = 100 * torch.finfo(values.dtype).eps * values[-1]
         rank = min(rank, self.n_features, int((values > noise).sum()))
-        scores = (vectors[:, -rank:] * values[-rank:].sqrt()).flip(1)
+        if is_tall:
+            scores = _joint_product(self._dense_views, vectors[:, -rank:].flip(1))
+        else:
+            scores = (vectors[:, -rank:] * values[-rank:].sqrt()).flip(1)
         # Eigensolvers choose signs freely; fix them so that all devices start alike.
-        return (scores * scores.gather(0, scores.abs().argmax(0, keepdim=True)).sign()).contiguous()
+        return scores.mul_(torch.where(scores.amax(0) < -scores.amin(0), -1, 1)).contiguous()
+
+
+def principal_axes(view: Tensor, rank: int) -> Tensor:
+    """The unit (features, at most `rank`) directions of a view's uncentred components."""
+    grams = Grams([view], may_store=False)
+    return normalize(grams.to_features(grams.principal_components(rank)[None])[0], dim=0)
+
+
+def _leading_axes(views: list[Tensor], width: int) -> tuple[Tensor, Tensor]:
+    """Ascending eigenpairs of XᵀX, at least `width`, for the dense views side by side."""
+    n_features = sum(view.shape[1] for view in views)
+    start = seeded_normal((n_features, width), views[0])
+
+    def through_samples(block: Tensor) -> Tensor:
+        scores = _joint_product(views, block)
+        return torch.cat([view.T @ scores for view in views])
+
+    if n_features > 2 * (POWER_STEPS + 1) * width:
+        return _subspace_iteration(through_samples, start)
+    # XᵀX then costs less than the products would. Its upper half repeats the lower.
+    lower = [[u.T @ v for v in views[: i + 1]] for i, u in enumerate(views)]
+    upper = [[row[i].T for row in lower[i + 1 :]] for i in range(len(views))]
+    matrix = torch.cat([torch.cat(a + b, 1) for a, b in zip(lower, upper, strict=True)])
+    return eigh(matrix) if n_features <= 3 * width else _subspace_iteration(matrix.matmul, start)
+
+
+def _joint_product(views: list[Tensor], block: Tensor) -> Tensor:
+    """The views, side by side, times a block."""
+    total = block.new_zeros(len(views[0]), block.shape[1])
+    for view, part in zip(views, block.split([view.shape[1] for view in views]), strict=True):
+        total.addmm_(view, part)
+    return total
+
+
+def _subspace_iteration(operator: Operator, block: Tensor) -> tuple[Tensor, Tensor]:
+    for _ in range(POWER_STEPS):
+        block = operator(torch.linalg.qr(block).Q.contiguous())
+    return rayleigh_ritz(operator, block)[:2]
 
 
 class InnerProducts:

@@ -21,7 +21,7 @@ MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
 VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
-MIN_GAIN, GAIN_ERROR, MIN_STABILITY = 0.04, 1.0, 0.4  # see `_rating`
+MIN_GAIN, MIN_STABILITY = 0.04, 0.4  # see `_rating`
 
 
 class Rating(NamedTuple):
@@ -109,7 +109,7 @@ def _rating(level: Level, chance: float, n_samples: int) -> Rating:
     scale of roots, luck is about as large for clear cuts as for blurred ones.
     """
     gain = math.sqrt(1 - chance) - math.sqrt(1 - level.clarity)
-    luck = MIN_GAIN + GAIN_ERROR * chance / math.sqrt(n_samples)
+    luck = MIN_GAIN + chance / math.sqrt(n_samples)
     luck = min(luck, 0.8 * math.sqrt(1 - chance))  # a perfect cut always counts
     if (margin := min(gain - luck, level.stability - MIN_STABILITY)) <= 0:
         return Rating(margin, level.stability, 0)

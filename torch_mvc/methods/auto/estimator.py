@@ -248,9 +248,7 @@ class AutoMVC(MultiViewClusterer):
             self.candidates_.append(METHODS[name].__name__)
             partitions.append(voted[0])
             verdicts.append(judge(graphs.sharp, voted, k, graphs.copies))
-        # Separate clusters differ little in clarity, so diversity would win by halving a large one.
-        power = 2 if trees.are_separate else 0
-        scores = torch.cat([each.score * each.clarity**power for each in verdicts]).tolist()
+        scores = torch.cat(list(map(trees.merits, verdicts))).tolist()
         best = int(np.argmax(scores))
         self.candidate_scores_, self.objective_ = scores, [scores[best]]
         self.candidate_weights_ = [float(number == best) for number in range(len(scores))]

@@ -44,6 +44,15 @@ class Partitions(NamedTuple):
     labels: Tensor  # (trees, n)
     verdict: Verdict
     are_separate: bool
+    clarity_power: int  # see `merits`
+
+    def merits(self, verdict: Verdict) -> Tensor:
+        """What ranks these partitions, and others beside them.
+
+        Where cuts cross few links they differ little in clarity, so that diversity would win by
+        halving a large cluster. Clarity then counts for more.
+        """
+        return verdict.score * verdict.clarity**self.clarity_power
 
 
 class Forest:
@@ -101,7 +110,8 @@ class Forest:
         is_apart = joint_blur[1] <= joint_blur[0].clamp_max(MAX_JOINT_BLUR)
         kind = int(is_clear | is_apart | (blur[1] < MAX_BLUR * blur[0]))
         verdict = Verdict(*(part.chunk(2)[kind] for part in verdict))
-        return Partitions(labels.chunk(2)[kind], verdict, bool(kind))
+        cuts_are_cheap = kind or graphs.dimensions < FEW_DIMENSIONS
+        return Partitions(labels.chunk(2)[kind], verdict, bool(kind), 2 if cuts_are_cheap else 0)
 
 
 def piece_count(n_samples: int, n_clusters: int) -> int:

@@ -36,7 +36,7 @@ class Survey:
     def try_counts(self, counts: Iterable[int], keep_all: bool) -> None:
         """Unless `keep_all`, a level counts for the clusters that outlast the votes."""
         for count in sorted(counts):
-            labels, verdict, _ = self._forest_for(count).at(count, keep_all)
+            labels, verdict, *_ = self._forest_for(count).at(count, keep_all)
             left = count if keep_all else _count_solid(labels, count, self.graphs.copies)
             means = float(verdict.clarity.mean()), float(verdict.diversity.mean())
             level = Level(*means, stability(labels, count))

@@ -7,10 +7,9 @@ import math
 
 import torch
 from torch import Tensor
-from torch.nn.functional import normalize
 
 from torch_mvc.ops.blocks import random_rows
-from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.gram import principal_axes
 from torch_mvc.ops.kmeans import lloyd_step, nearest_centres
 from torch_mvc.ops.neighbours.closeness import Closeness
 from torch_mvc.ops.neighbours.exact import exact_search
@@ -81,8 +80,7 @@ def _axes(
         return used, torch.zeros(0, 1, dtype=view.dtype, device=view.device)
     if not view.is_sparse:
         used = torch.arange(view.shape[1], device=view.device)  # which spares a copy of the view
-    grams = Grams([take_columns(some, used)], may_store=False)
-    return used, normalize(grams.to_features(grams.principal_components(width)[None])[0], dim=0)
+    return used, principal_axes(take_columns(some, used), width)
 
 
 def _project(view: Tensor, projection: tuple[Tensor, Tensor] | None) -> Tensor:
