@@ -7,7 +7,7 @@ from torch import Tensor
 
 from torch_mvc.ops.tuning import tuning
 
-MIN_CACHED_ROWS = 32
+MIN_CACHED_ROWS = 8
 
 
 def row_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[slice]:
@@ -15,10 +15,10 @@ def row_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[sli
     return even_slices(n_rows, max(1, tuning(device).block_elements // row_elements))
 
 
-def cached_blocks(matrix: Tensor) -> list[slice]:
+def cached_blocks(n_rows: int, row_elements: int, device: torch.device) -> list[slice]:
     """Blocks of rows for work that makes several cheap passes, and so should stay in the cache."""
-    most = tuning(matrix.device).elementwise_elements // max(matrix.shape[1], 1)
-    return even_slices(len(matrix), max(most, MIN_CACHED_ROWS))
+    most = tuning(device).elementwise_elements // max(row_elements, 1)
+    return even_slices(n_rows, max(most, MIN_CACHED_ROWS))
 
 
 def by_blocks(function: Callable[..., Tensor], matrix: Tensor, *others: Tensor) -> Tensor:
@@ -26,7 +26,8 @@ def by_blocks(function: Callable[..., Tensor], matrix: Tensor, *others: Tensor) 
     if matrix.is_sparse or matrix.numel() <= 2 * tuning(matrix.device).elementwise_elements:
         return function(matrix, *others)
     parts = (
-        function(*(each[rows] for each in (matrix, *others))) for rows in cached_blocks(matrix)
+        function(*(each[rows] for each in (matrix, *others)))
+        for rows in cached_blocks(len(matrix), matrix.shape[1], matrix.device)
     )
     return concatenated(parts, len(matrix))
 

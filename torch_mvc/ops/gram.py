@@ -9,7 +9,7 @@ from torch.nn.functional import normalize
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.linalg import Operator, eigh, rayleigh_ritz, seeded_normal
 from torch_mvc.ops.scaling import squared_lengths
-from torch_mvc.ops.sparse import CompressedRows, for_products
+from torch_mvc.ops.sparse import CompressedRows, for_products, transposed
 
 STORED_GRAM_SAMPLES = 1024
 POWER_STEPS = 5
@@ -29,7 +29,7 @@ class Grams:
         else:
             self._views = [for_products(view) for view in views]
         self._dense_views = [] if any(view.is_sparse for view in views) else views
-        self._transposes = [for_products(view.t()) for view in views]
+        self._transposes = [for_products(transposed(view)) for view in views]
 
     def __matmul__(self, block: Tensor) -> Tensor:
         """XᵛXᵛᵀ block for every view: (n, d), or one such for each view, -> (views, n, d)."""

@@ -8,7 +8,7 @@ from scipy.sparse.csgraph import connected_components
 from torch import Tensor
 
 from torch_mvc.ops.linalg import add_to_diagonal_
-from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group_sums
+from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group_sums, transposed
 from torch_mvc.ops.tuning import tuning
 
 MAX_DENSE_RESULT = 2048  # users get a graph of up to this many samples as a dense matrix
@@ -37,7 +37,7 @@ class Graph:
 
     @cached_property
     def _transpose(self) -> Tensor:
-        return self.affinity.T if self.is_dense else self.affinity.t().coalesce()
+        return transposed(self.affinity)
 
     @cached_property
     def _forward(self) -> Tensor | CompressedRows:

@@ -50,7 +50,7 @@ def column_counts(view: Tensor) -> Tensor:
     if view.is_sparse:
         return group_sums(view.indices()[1], view.values().sign().abs(), view.shape[1])
     counts = view.new_zeros(view.shape[1])
-    for rows in cached_blocks(view):
+    for rows in cached_blocks(len(view), view.shape[1], view.device):
         counts += view[rows].sign().abs_().sum(0)  # ten times faster than count_nonzero
     return counts
 

@@ -113,6 +113,17 @@ def group_means(groups: Tensor, points: Tensor, n_groups: int) -> Tensor:
     return CompressedRows(ordered, rows, shares, n_groups) @ points
 
 
+def transposed(matrix: Tensor) -> Tensor:
+    """Of a dense or coalesced COO matrix. Sorting 32-bit columns is faster than `coalesce`."""
+    if not matrix.is_sparse:
+        return matrix.T
+    rows, columns = matrix.indices()
+    order = (columns.int() if matrix.shape[1] < 2**31 else columns).argsort(stable=True)
+    indices = torch.stack([columns.index_select(0, order), rows.index_select(0, order)])
+    values = matrix.values().index_select(0, order)
+    return coo_matrix(indices, values, matrix.shape[::-1], is_coalesced=True)
+
+
 def for_products(matrix: Tensor) -> Tensor | CompressedRows:
     """A dense or COO matrix in the form in which `matrix @ block` is fastest."""
     return CompressedRows.from_coo(matrix) if matrix.is_sparse else matrix

@@ -39,6 +39,8 @@ from torch_mvc.ops.sparse import group_sums
 from torch_mvc.output.progress import progress
 
 N_TREES = 6
+# On landmarks, trees are a small part of the time. There are as many as make this many clusters.
+MAX_TREES, ALL_TREES_CLUSTERS = 24, 240
 DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER = 10_000, 100
 
 
@@ -159,7 +161,7 @@ class AutoMVC(MultiViewClusterer):
         count = self._count_landmarks(len(samples))
         if count == len(samples):
             distinct = distinct_samples(samples)
-            results = self._cluster(distinct, dtype, generator).take(distinct.of_row)
+            results = self._cluster(distinct, dtype, generator, N_TREES).take(distinct.of_row)
             rows = distinct.rows
         else:
             self.notes_.append(
@@ -169,7 +171,7 @@ class AutoMVC(MultiViewClusterer):
             landmarks = choose_landmarks(samples, count, dtype, generator)
             distinct = distinct_samples(samples.take(landmarks.rows))
             weights = group_sums(distinct.of_row, landmarks.weights, len(distinct.rows))
-            results = self._cluster(distinct._replace(copies=weights), dtype, generator)
+            results = self._cluster(distinct._replace(copies=weights), dtype, generator, MAX_TREES)
             queries = self._as_queries(samples)
             results = extend(results, *self._votes(queries), landmarks.rows, distinct.of_row)
             rows = landmarks.rows[distinct.rows]
@@ -179,7 +181,7 @@ class AutoMVC(MultiViewClusterer):
         return results.labels
 
     def _cluster(
-        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
+        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator, most_trees: int
     ) -> Results:
         stages = progress(range(4), "AutoMVC", self.verbose)
         next(stages)
@@ -191,7 +193,8 @@ class AutoMVC(MultiViewClusterer):
         next(stages)
         graphs = build_graphs(spaces, distinct.copies, k)
         next(stages)
-        forest = Forest(graphs, k, N_TREES, self.max_iter, generator)
+        n_trees = min(max(ALL_TREES_CLUSTERS // k, N_TREES), most_trees)
+        forest = Forest(graphs, k, n_trees, self.max_iter, generator)
         trees = forest.at(k, keep_all=True)
         stabilities = [ratings[count].stability for count in self.suggested_counts_ if ratings]
         self.suggested_stabilities_ = stabilities or [stability(trees.labels, k)]
@@ -233,7 +236,7 @@ class AutoMVC(MultiViewClusterer):
     ) -> tuple[Tensor, int]:
         """The labels of the best candidate, and the tree whose pieces go with them."""
         graphs = forest.graphs
-        self.candidates_ = [f"tree {number + 1}" for number in range(N_TREES)]
+        self.candidates_ = [f"tree {number + 1}" for number in range(len(trees.labels))]
         partitions, verdicts = list(trees.labels), [trees.verdict]
         seed = int(torch.randint(2**31, (), generator=generator, device="cpu"))
         for name in dict.fromkeys(self.methods):
@@ -252,7 +255,7 @@ class AutoMVC(MultiViewClusterer):
         best = int(np.argmax(scores))
         self.candidate_scores_, self.objective_ = scores, [scores[best]]
         self.candidate_weights_ = [float(number == best) for number in range(len(scores))]
-        return partitions[best], min(best, N_TREES - 1)
+        return partitions[best], min(best, len(trees.labels) - 1)
 
     def _write_account(
         self, spaces: list[Space], ratings: dict[int, Rating], are_separate: bool

@@ -31,6 +31,8 @@ def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
     """What a fitted model from an earlier release may lack. Its searches were all exact."""
     categories: list[dict[int, list[str]]] = [{} for _ in attributes["n_features_"]]
     added: dict[str, Any] = {"_categories": categories, "_fillers": []}
+    if "latent_" in attributes:  # DiMCLES and MCLES
+        added["n_neighbors_"] = None
     if "candidates_" in attributes:  # AutoMVC
         added["suggested_counts_"] = [len(attributes["_numbers"])]
         added |= {"suggested_stabilities_": [], "_leaves": None, "_pairs": None, "affinity_": None}

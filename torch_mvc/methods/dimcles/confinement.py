@@ -9,6 +9,7 @@ from torch import Tensor
 class Limit(NamedTuple):
     max_links: int | None = None  # a row that would have more is confined to this many columns
     local: bool = False  # confine every row from the start, to its nearest samples within reach
+    nearest: bool = False  # confine every row from the start, to its nearest samples
 
 
 NO_LIMIT = Limit()

@@ -20,12 +20,14 @@ from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.linalg import shifted_inverses
+from torch_mvc.ops.neighbours.index import Search
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 PREDICTION_ROUNDS = 3
 LOCAL_LINKS = 100  # in a few dimensions, more only cost time
+NEAREST_LINKS = 40
 USUAL_LINKS = 30  # per sample, for the estimate of memory
 
 
@@ -62,7 +64,10 @@ class DiMCLES(GraphClusterer):
     embedding_ : (n, k) F.
     latent_ : (n, d) R.
     projections_ : one (n_features, d) matrix Pᵛ per view.
-    duality_gap_ : the largest relative duality gap among the rows of Z in the last Z-step.
+    n_neighbors_ : where the search is approximate, the nearest samples to which each row of Z is
+        confined. Else None.
+    duality_gap_ : the largest relative duality gap among the rows of Z in the last Z-step. For a
+        confined row, it certifies the best weights on that row's own columns only.
     objective_ : eq. (3) after each round.
     n_iter_, converged_ : the rounds run, and whether `tol` ended them.
     """
@@ -111,6 +116,7 @@ class DiMCLES(GraphClusterer):
         thinning = None if self.max_links is None else thin_copies(samples, self.n_clusters)
         if thinning:
             samples = samples.take(thinning.kept)
+        self.n_neighbors_ = self._count_neighbours(len(samples))
         grams = Grams(samples.views)
         components = grams.principal_components(self.latent_dim)
         pca_error = grams.trace - float(components.double().square().sum())
@@ -149,10 +155,19 @@ class DiMCLES(GraphClusterer):
             self.latent_ = self.latent_[thinning.source]
         return labels
 
+    def _count_neighbours(self, n_samples: int) -> int | None:
+        """Scoring all columns of Z compares all pairs, so only an exact search allows it."""
+        width = min(self.latent_dim, sum(self.n_features_))
+        if Search(self.search).is_exact(n_samples, n_samples, width):
+            return None
+        return min(self.max_links or NEAREST_LINKS, NEAREST_LINKS, n_samples)
+
     @property
     def _limit(self) -> Limit:
         # Among rows that keep their size, a sample can be a combination of quite unlike ones.
         local = self._scaler.sized_share > 1 / 2
+        if self.n_neighbors_ is not None:
+            return Limit(self.n_neighbors_, local, nearest=True)
         if local and self.max_links is not None:
             return Limit(min(self.max_links, LOCAL_LINKS), local)
         return Limit(self.max_links, local)

@@ -116,15 +116,19 @@ class _Problem:
         if start is None:
             width = min(limit.max_links or 0, n_columns)
             self.confinement = Confinement(len(points), width, points.device)
+            if width and (limit.local or limit.nearest):
+                # Points beyond the columns are queries, and then only their rows are solved.
+                first = n_columns if n_columns < len(points) else 0
+                rows = torch.arange(first, len(points), device=points.device)
+                nearest = self.nearest(rows, width)
+                allowed = in_reach(nearest) if limit.local else None
+                self.confinement.add_(rows, nearest.columns, allowed)
         else:
             self.confinement = start.confinement
 
     def solve(self, rows: Tensor) -> Iterator[tuple[Tensor, Tensor, Solution]]:
         """Yield rows, their candidate columns and their solutions, as they are finished."""
         confinement = self.confinement
-        if self.start is None and self.limit.local and confinement.width:
-            nearest = self.nearest(rows, confinement.width)
-            confinement.add_(rows, nearest.columns, in_reach(nearest))
         free = rows[~confinement.confined[rows]]
         if len(free):
             yield from self.grow_(free)

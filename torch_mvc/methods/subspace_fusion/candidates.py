@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import concatenated, row_blocks
+from torch_mvc.ops.blocks import cached_blocks, concatenated, row_blocks
 from torch_mvc.ops.gram import gram_blocks, gram_matrix, squared_distances
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import add_to_diagonal_, pick_rows
@@ -114,7 +114,7 @@ class Neighbours:
 
     def _differences(self, points: Tensor) -> Iterator[tuple[slice, Tensor]]:
         n_rows, width = self.columns.shape
-        for rows in row_blocks(n_rows, width * points.shape[1], points.device):
+        for rows in cached_blocks(n_rows, width * points.shape[1] // 2, points.device):
             yield rows, differences(points, points[self.rows[rows]], self.columns[rows])
 
 

@@ -24,7 +24,8 @@ from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.scaling import inverse_document_frequency, scale_columns
 from torch_mvc.ops.sparse import in_layout_of
 
-DEFAULT_NEIGHBOURS = 56
+# Time and memory grow with the square of the count, so a large dataset gets fewer.
+DEFAULT_NEIGHBOURS, FEWEST_NEIGHBOURS, TAPER_SAMPLES = 56, 24, 10_000
 # A new sample is linked to as many as the fitted ones, or to this many if they had all.
 MAX_PREDICTION_NEIGHBOURS, PREDICTION_ROWS = 96, 2048
 # The default β lowers a link between two clusters by about this much in the Z-step.
@@ -46,8 +47,9 @@ class SubspaceFusion(GraphClusterer):
         None takes n m / (2000 k), which acts alike at every size.
     ridge : ρ, weight of eq. (2)'s ‖Zᵛ‖². Eq. (5) is ρ = 0. None takes 1, or 0 with `closed_form`.
     n_neighbors : the nearest samples that a sample may be linked to, or None for all.
-        "auto" takes 56, or all with `closed_form`. Unless it is all, most copies of a much
-        repeated sample are left out of the fit.
+        "auto" takes 56, or all with `closed_form`. Beyond 10,000 samples it takes gradually
+        fewer, down to 24, unless search="exact". With any number, most copies of a much repeated
+        sample are left out of the fit.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length. "auto" also centres dense views in the search for candidates.
     idf : weight each feature by its inverse document frequency first, as for word counts.
@@ -118,7 +120,9 @@ class SubspaceFusion(GraphClusterer):
     def _count_neighbours(self, n_samples: int) -> int | None:
         count = self.n_neighbors
         if isinstance(count, str):
-            count = None if self.closed_form else DEFAULT_NEIGHBOURS
+            shrinking = 1 if self.search == "exact" else min(TAPER_SAMPLES / n_samples, 1) ** 0.33
+            default = max(round(DEFAULT_NEIGHBOURS * shrinking), FEWEST_NEIGHBOURS)
+            count = None if self.closed_form else default
         return None if count is None else min(count, n_samples - 1)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:

@@ -18,7 +18,8 @@ class Links(NamedTuple):
         rows, slots = self.weights.nonzero(as_tuple=True)
         indices = torch.stack([rows, self.columns[rows, slots]])
         shape = len(self.weights), n_samples or len(self.weights)
-        return coo_matrix(indices, self.weights[rows, slots], shape)
+        is_sorted = bool((self.columns.diff() > 0).all())  # which spares the sort of all entries
+        return coo_matrix(indices, self.weights[rows, slots], shape, is_coalesced=is_sorted)
 
     def sums(self, values: Tensor) -> Tensor:
         """The weighted sum of the linked samples' rows: (n_samples, d) -> (queries, d)."""
