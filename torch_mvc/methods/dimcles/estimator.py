@@ -20,14 +20,13 @@ from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import BYTES_PER_LINK
 from torch_mvc.ops.linalg import shifted_inverses
-from torch_mvc.ops.neighbours.index import Search
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 PREDICTION_ROUNDS = 3
 LOCAL_LINKS = 100  # in a few dimensions, more only cost time
-NEAREST_LINKS = 40
+NEAREST_LINKS, MIN_CONFINED_SAMPLES = 40, 2000
 USUAL_LINKS = 30  # per sample, for the estimate of memory
 
 
@@ -47,7 +46,8 @@ class DiMCLES(GraphClusterer):
         and fits every copy of a much repeated sample.
     scaling : "auto" keeps a sample's size in the views where it matters, and "unit" scales every
         sample to unit length, as the paper does.
-    search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
+    search : "exact" lets a row of Z take any sample, and "approximate" only its 40 nearest.
+        "auto" is exact below 2,000 samples, and with max_links=None.
     n_init : restarts of the final k-means.
     max_iter : most rounds of the four updates.
     tol : stop once a round lowers the objective by less than this share of its distance from
@@ -156,9 +156,9 @@ class DiMCLES(GraphClusterer):
         return labels
 
     def _count_neighbours(self, n_samples: int) -> int | None:
-        """Scoring all columns of Z compares all pairs, so only an exact search allows it."""
-        width = min(self.latent_dim, sum(self.n_features_))
-        if Search(self.search).is_exact(n_samples, n_samples, width):
+        """None scores all columns of Z for each row, which compares all pairs many times."""
+        is_cheap = n_samples < MIN_CONFINED_SAMPLES or self.max_links is None
+        if self.search == "exact" or (self.search == "auto" and is_cheap):
             return None
         return min(self.max_links or NEAREST_LINKS, NEAREST_LINKS, n_samples)
 

@@ -15,6 +15,7 @@ from torch_mvc.ops.neighbours import Nearest, NeighbourIndex
 from torch_mvc.ops.neighbours.selection import top_columns
 from torch_mvc.ops.reach import in_reach
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaling import unit_rows
 from torch_mvc.ops.simplex.directions import OwnDirections, differences
 from torch_mvc.ops.simplex.qp import FORBIDDEN, Solution, solve_simplex_qps
 from torch_mvc.ops.sparse import coo_matrix
@@ -180,8 +181,12 @@ class _Problem:
         return concatenated(best, len(rows))
 
     def nearest(self, rows: Tensor, count: int) -> Nearest:
-        index = NeighbourIndex(Samples.of_view(self.points[: len(self.columns)]))
-        return index.query(count, Samples.of_view(self.points[rows]))
+        points = self.points
+        if self.limit.nearest and not self.limit.local:
+            # A free row takes the samples that lie in its direction, and not those near the mean.
+            points = unit_rows(points, points.dtype)
+        index = NeighbourIndex(Samples.of_view(points[: len(self.columns)]))
+        return index.query(count, Samples.of_view(points[rows]))
 
     def scan_(self, rows: Tensor, candidates: Tensor, solution: Solution) -> tuple[Tensor, Tensor]:
         """Add the other columns to each gap. Returns the unsolved rows and their best ones."""
