@@ -15,6 +15,10 @@ seed: 0
 verbose: true  # progress bars, on a terminal only
 # all, or some of convergence, affinity, embedding, view_weights, members, cluster_counts, tree
 plots: []
+report: false  # also write markers.csv, associations.csv and report.html
+# For the report. null means that the annotations' names decide, and false that there are none.
+survival: null  # the columns of the times and the events, as [time,event]
+batch: null  # the columns that the clusters should not follow
 save_model: false  # also write the first run's model, as model.npz
 model: null  # the path of a saved model, to label the dataset with instead of fitting
 tuned_on_labels: false  # a record, set by the presets that were tuned

@@ -1,5 +1,8 @@
 """Multi-view clustering on PyTorch."""
 
+import importlib
+from types import ModuleType
+
 from torch_mvc import baselines
 from torch_mvc.errors import InputError
 from torch_mvc.methods.auto import AutoMVC
@@ -19,3 +22,10 @@ __all__ = [
     "baselines",
     "load",
 ]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`torch_mvc.explain` and `torch_mvc.tl` load on first use, as a fit needs neither."""
+    if name not in ("explain", "tl"):
+        raise AttributeError(f"module 'torch_mvc' has no attribute {name!r}")
+    return importlib.import_module(f"torch_mvc.{name}")

@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import logging
 import os
 import sys
 import warnings
@@ -18,7 +19,8 @@ from omegaconf import DictConfig, OmegaConf
 
 from torch_mvc.app.experiment import CONF, run_experiment
 from torch_mvc.app.figures import save_figures
-from torch_mvc.app.folder import check_folder, set_aside
+from torch_mvc.app.folder import check_folder, has_report, set_aside
+from torch_mvc.app.report import save_report
 from torch_mvc.errors import InputError
 
 GPU_JOBS = 2  # each process opens a CUDA context of its own, which takes memory on the GPU
@@ -49,6 +51,7 @@ def parallel_jobs(device: str) -> int:
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def run(config: DictConfig) -> None:
+    logging.getLogger("fontTools").setLevel(logging.WARNING)  # Hydra would print its every step
     job = HydraConfig.get()
     folder, overrides = Path(job.runtime.output_dir), list(job.overrides.task)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
@@ -67,9 +70,11 @@ def run(config: DictConfig) -> None:
             warnings.showwarning = lambda message, *_: print(f"Warning: {message}", file=sys.stderr)
             results = run_experiment(settings)
         print(results.table())
+        had_report = has_report(folder)
         saved = results.save(folder)
-        set_aside(folder, saved, config.model)
+        set_aside(folder, saved, config.model, had_report)
         saved += save_figures(results, folder)
+        saved += save_report(results, folder)
     except InputError as error:
         if job.mode == RunMode.MULTIRUN:  # Hydra then goes on with the other jobs
             print(f"Error: {error}", file=sys.stderr)

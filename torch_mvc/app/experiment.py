@@ -11,6 +11,7 @@ import torch
 from hydra.utils import get_class
 
 from torch_mvc.app.figures import chosen_figures
+from torch_mvc.app.report import check_report
 from torch_mvc.app.results import Results, Run
 from torch_mvc.datasets import Dataset, load_dataset, load_views
 from torch_mvc.errors import InputError, check_choice, check_integer
@@ -40,6 +41,7 @@ def run_experiment(config: dict[str, Any]) -> Results:
     model = _build_method(config["method"])
     data = load_data(config["dataset"])
     print(data.summary(), flush=True)
+    check_report(config, data)
     n_clusters = data.n_classes if config["n_clusters"] is None else config["n_clusters"]
     if n_clusters is None and isinstance(model, AutoMVC):
         n_clusters = "auto"
@@ -72,6 +74,7 @@ def _predict(config: dict[str, Any], device: torch.device) -> Results:
         )
     model, data = load(str(config["model"]), device), load_data(config["dataset"])
     print(data.summary(), flush=True)
+    check_report(config, data)
     start = time.perf_counter()
     # New files may have other names than those of the fit, and then go by their order.
     views: Any = data.named_views()

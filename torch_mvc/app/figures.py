@@ -1,6 +1,5 @@
 """The plots that the command line's `plots=` asks for."""
 
-import logging
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +30,6 @@ def save_figures(results: Results, folder: Path) -> list[str]:
         return []
     from torch_mvc import plots  # slow to import
 
-    logging.getLogger("fontTools").setLevel(logging.WARNING)  # Hydra would print its every step
     model, data, saved = results.model, results.data, []
     for name in names:
         try:

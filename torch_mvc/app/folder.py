@@ -1,5 +1,6 @@
 """A run's output folder, which holds the files of one run and costs the user none of their own."""
 
+import json
 import os
 import tempfile
 from collections.abc import Collection
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from torch_mvc.app.figures import FIGURES
+from torch_mvc.app.report import REPORT_FILES
 from torch_mvc.datasets.files.sources import list_files
 from torch_mvc.errors import InputError
 
@@ -30,7 +32,9 @@ def check_folder(folder: Path, config: dict[str, Any]) -> None:
     read = input_paths(config["dataset"])
     if config["model"] is not None and config["save_model"]:
         read.append(Path(str(config["model"])))
-    outputs = [folder / name for name in (*RECORDS, *OPTIONAL) if (folder / name).exists()]
+    had_report = has_report(folder)
+    report = REPORT_FILES if config.get("report") or had_report else ()
+    outputs = [folder / n for n in (*RECORDS, *OPTIONAL, *report) if (folder / n).exists()]
     for path in filter(Path.exists, read):
         if path.samefile(folder):
             raise InputError(f"The next run on {path} would read these results as data. {ADVICE}")
@@ -38,16 +42,29 @@ def check_folder(folder: Path, config: dict[str, Any]) -> None:
             raise InputError(f"The run reads {path}, and would replace it. {ADVICE}")
     is_ours = (record := folder / "results.json").is_file() and b"torch_mvc" in record.read_bytes()
     written = [*RECORDS, *["model.npz"] * bool(config["save_model"])]
-    if foreign := [path for path in outputs if path.name in written and not is_ours]:
+    foreign = [path for path in outputs if path.name in written and not is_ours]
+    foreign += [path for path in outputs if path.name in report and not had_report]
+    if foreign:
         raise InputError(f"{foreign[0]} is not from an earlier run, and would be lost. {ADVICE}")
 
 
-def set_aside(folder: Path, saved: Collection[str], model: object) -> None:
-    """Move an earlier run's model and plots, which do not go with the new labels, to a subfolder.
+def has_report(folder: Path) -> bool:
+    """Whether the run in this folder wrote a report. If not, a markers.csv there is the user's."""
+    try:
+        return json.loads((folder / "results.json").read_bytes())["config"]["report"] is True
+    except (OSError, ValueError, LookupError, TypeError):
+        return False
+
+
+def set_aside(
+    folder: Path, saved: Collection[str], model: object, had_report: bool = False
+) -> None:
+    """Move an earlier run's model, plots and report, which do not go with the new labels, aside.
 
     saved: the files that this run wrote. model: the path of the one that it read, if any.
     """
-    stale = [folder / name for name in OPTIONAL if name not in saved and (folder / name).exists()]
+    names = OPTIONAL + REPORT_FILES if had_report else OPTIONAL
+    stale = [folder / name for name in names if name not in saved and (folder / name).exists()]
     stale = [path for path in stale if model is None or not path.samefile(str(model))]
     if stale:
         earlier = Path(tempfile.mkdtemp(prefix="earlier-", dir=folder))

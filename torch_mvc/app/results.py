@@ -1,6 +1,5 @@
 """What an experiment found: as a table, and as labels.csv, results.json and model.npz."""
 
-import csv
 import json
 import platform
 from contextlib import ExitStack
@@ -18,7 +17,7 @@ from torch_mvc.methods.auto import AutoMVC
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import METRICS
 from torch_mvc.output.atomic import replacing
-from torch_mvc.output.spreadsheet import as_text
+from torch_mvc.output.spreadsheet import write_csv
 
 FORMAT_VERSION = 1
 LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
@@ -52,7 +51,7 @@ class Results:
         }
 
     @property
-    def _auto(self) -> AutoMVC | None:
+    def auto(self) -> AutoMVC | None:
         """The model, if it has an account and confidences, and they are of these samples."""
         fitted_here = self.config["model"] is None
         return self.model if fitted_here and isinstance(self.model, AutoMVC) else None
@@ -62,6 +61,14 @@ class Results:
         return 0 if self.data.labels is None else int(np.ma.count(self.data.labels))
 
     def table(self) -> str:
+        """AutoMVC's account, less what the fit has printed, and then the scores."""
+        lines = []
+        if self.auto:
+            printed = self.auto.notes_ if self.auto.verbose else []
+            lines = [line for line in self.auto.account_.splitlines() if line not in printed]
+        return "\n".join([*lines, self.scores_table()])
+
+    def scores_table(self) -> str:
         seconds = np.median([run.seconds for run in self.runs])
         several = len(self.runs) > 1
         work = f"{len(self.runs)} {'runs' if several else 'run'}, {seconds:.2f} s per fit"
@@ -76,9 +83,6 @@ class Results:
             lines.append(f"  {METRICS[name]:<8}{100 * score['mean']:7.2f}{spread}")
         if self.metrics() and self._n_scored < self.data.n_samples:
             lines.append(f"  on the {self._n_scored} of {self.data.n_samples} samples with a label")
-        if self._auto:
-            printed = self._auto.notes_ if self._auto.verbose else []
-            lines[:0] = [line for line in self._auto.account_.splitlines() if line not in printed]
         return "\n".join(lines)
 
     def save(self, folder: Path) -> list[str]:
@@ -94,15 +98,10 @@ class Results:
     def _write_labels(self, path: Path) -> None:
         columns = {"sample": range(self.data.n_samples), "label": self.runs[0].labels.tolist()}
         if self.data.ids is not None:
-            columns["id"] = [as_text(each) for each in self.data.ids.tolist()]
-        if self._auto:
-            columns["confidence"] = self._auto.confidence_.astype(float).round(4).tolist()
-        # Without a byte order mark, a spreadsheet misreads letters beyond ASCII.
-        encoding = "utf-8" if "".join(columns.get("id", [])).isascii() else "utf-8-sig"
-        with path.open("w", encoding=encoding, newline="") as file:
-            file.write(",".join(columns) + "\n")
-            writer = csv.writer(file, lineterminator="\n", quoting=csv.QUOTE_NONNUMERIC)
-            writer.writerows(zip(*columns.values(), strict=True))
+            columns["id"] = self.data.ids.tolist()
+        if self.auto:
+            columns["confidence"] = self.auto.confidence_.astype(float).round(4).tolist()
+        write_csv(path, columns)
 
     def _write_record(self, path: Path) -> None:
         record = {
@@ -120,8 +119,8 @@ class Results:
             "versions": {"torch_mvc": __version__, "python": platform.python_version()}
             | {name: metadata.version(name) for name in LIBRARIES},
         }
-        if self._auto:
-            record["account"] = self._auto.account_.splitlines()
+        if self.auto:
+            record["account"] = self.auto.account_.splitlines()
         record = json.loads(json.dumps(record), parse_constant=str)  # JSON has no infinity
         path.write_text(json.dumps(record, indent=2) + "\n", encoding="utf-8")
 

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from torch_mvc.app.report import REPORT_SETTINGS
 from torch_mvc.errors import InputError
 
 # Settings that do not make another method or dataset.
-NEUTRAL = {"preset", "seed", "runs", "device", "verbose", "save_model", "plots"}
+NEUTRAL = {"preset", "seed", "runs", "device", "verbose", "save_model", "plots", *REPORT_SETTINGS}
 Settings = tuple[tuple[str, str], ...]
 
 

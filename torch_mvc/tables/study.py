@@ -18,6 +18,7 @@ from omegaconf import OmegaConf
 
 from torch_mvc.app.experiment import CONF, load_data, run_experiment
 from torch_mvc.app.folder import input_paths
+from torch_mvc.app.report import REPORT_SETTINGS
 from torch_mvc.errors import InputError
 from torch_mvc.tables.cells import Cell, gather, key_of
 from torch_mvc.tables.report import Report
@@ -53,7 +54,8 @@ def run_study(
         dataset = json.dumps(config["dataset"])
         if dataset not in contents:
             contents[dataset] = _contents(config["dataset"])
-        described = json.dumps(config, sort_keys=True) + contents[dataset]
+        fitting = {name: value for name, value in config.items() if name not in REPORT_SETTINGS}
+        described = json.dumps(fitting, sort_keys=True) + contents[dataset]
         digest = hashlib.sha256(described.encode()).hexdigest()[:10]
         name = re.sub(r"\W+", "_", f"{key.method} {key.dataset}")[:60]
         cell = Path(folder) / "cells" / f"{name}-{digest}"

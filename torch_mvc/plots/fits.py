@@ -1,11 +1,9 @@
-"""Figures at the size of a paper's column. Each function returns a Matplotlib figure."""
+"""Figures of a fitted model and of its scores."""
 
 import math
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import ContextDecorator, suppress
-from pathlib import Path
-from typing import Any, cast
+from contextlib import suppress
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -16,20 +14,16 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from torch_mvc.errors import InputError
-from torch_mvc.output.atomic import replacing
+from torch_mvc.plots.style import SIZE, new_axes, styled
 
-SIZE = (3.5, 2.6)
 MARKERS = "osD^vPX<>*"
 MAX_PIXELS, MAX_POINTS, MAX_LEAF_LABELS = 600, 5000, 30
-# Users' names are not read as mathematics, and fonts are embedded as publishers ask.
-STYLE: Any = {"font.size": 8, "text.parse_math": False, "pdf.fonttype": 42}
-styled = cast(ContextDecorator, plt.rc_context(STYLE))
 
 
 @styled
 def convergence(model: Any) -> Figure:
     """The objective after each iteration."""
-    figure, axes = _axes("Iteration", "Objective")
+    figure, axes = new_axes("Iteration", "Objective")
     objective = _learned(model, "objective_")
     axes.plot(range(1, len(objective) + 1), objective, marker="o", markersize=3)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -42,7 +36,7 @@ def sensitivity(
     curves: Mapping[str, Sequence[tuple[float, float, float]]], parameter: str, metric: str = "ACC"
 ) -> Figure:
     """A score against a parameter. curves: for each series, (value, mean, deviation) in percent."""
-    figure, axes = _axes(parameter, f"{metric} (%)")
+    figure, axes = new_axes(parameter, f"{metric} (%)")
     lines = []
     for number, points in enumerate(curves.values()):
         values, means, deviations = np.transpose(points)
@@ -71,7 +65,7 @@ def affinity(model: Any) -> Figure:
     np.add.at(image, (pixel[rows], pixel[columns]), links.values().numpy() * (rows != columns))
     image = (image + image.T) / 2 / np.outer(*[np.bincount(pixel)] * 2)
 
-    figure, axes = _axes("Sample, ordered by cluster", "Sample, ordered by cluster", (3.5, 2.9))
+    figure, axes = new_axes("Sample, ordered by cluster", "Sample, ordered by cluster", (3.5, 2.9))
     top = np.quantile(image[image > 0], 0.97) if (image > 0).any() else 1
     shown = axes.imshow(image, "Blues", vmin=0, vmax=top, extent=(0, n, n, 0), interpolation="none")
     axes.spines[["top", "right"]].set_visible(True)
@@ -92,7 +86,7 @@ def embedding(model: Any, labels: Any = None) -> Figure:
     tsne = TSNE(perplexity=min(30, len(rows) / 4), init="random", random_state=0)
     positions = tsne.fit_transform(points[rows])
 
-    figure, axes = _axes("t-SNE 1", "t-SNE 2")
+    figure, axes = new_axes("t-SNE 1", "t-SNE 2")
     style = {"s": float(np.clip(4000 / len(rows), 2, 12)), "linewidths": 0}
     handles = [
         # Ten colours, and a new marker each time that they repeat.
@@ -126,7 +120,7 @@ def view_weights(model: Any, view_names: Sequence[str] | None = None) -> Figure:
     view_names = getattr(model, "view_names_", None) if view_names is None else view_names
     if view_names is None or len(view_names) != n_views:
         view_names = [f"View {v}" for v in range(n_views)]
-    figure, axes = _axes("Weight", "", (SIZE[0], 0.7 + 0.2 * n_views * len(series)))
+    figure, axes = new_axes("Weight", "", (SIZE[0], 0.7 + 0.2 * n_views * len(series)))
     for number, (name, weights) in enumerate(series.items()):
         positions = np.arange(n_views) + height * (number - (len(series) - 1) / 2)
         axes.bar_label(axes.barh(positions, weights, height, label=name), fmt="%.2f", padding=2)
@@ -143,7 +137,7 @@ def cluster_counts(model: Any) -> Figure:
     """AutoMVC's score for each number of clusters that it tried, with the chosen one marked."""
     if not (counts := _learned(model, "cluster_counts_")):
         raise InputError("The number of clusters was given, so no others were tried.")
-    figure, axes = _axes("Number of clusters", "Score")
+    figure, axes = new_axes("Number of clusters", "Score")
     axes.plot(counts, model.cluster_count_scores_, marker="o", markersize=3)
     axes.axvline(model.n_clusters_, color="C1", linestyle="--", linewidth=1)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -161,7 +155,7 @@ def tree(model: Any) -> Figure:
     # One column for each leaf, in an order that keeps every cluster together.
     paths, sizes = np.unique(np.stack(levels), axis=1, return_counts=True)
 
-    figure, axes = _axes("Samples in each leaf", "Number of clusters")
+    figure, axes = new_axes("Samples in each leaf", "Number of clusters")
     for level, clusters in enumerate(paths):
         for cluster in np.unique(clusters):
             leaves = np.flatnonzero(clusters == cluster)
@@ -203,23 +197,6 @@ def members(images: Any, labels: Any, per_cluster: int = 10) -> Figure:
         axes.set(xlim=(-0.5, per_cluster * width - 0.5), xticks=[], yticks=[], frame_on=False)
         axes.set_ylabel(f"{cluster} ({len(rows)})", rotation=0, ha="right", va="center", size=7)
     return figure
-
-
-@styled
-def save(figure: Figure, stem: str | os.PathLike[str]) -> None:
-    """Write STEM.pdf and STEM.png. Closes the figure."""
-    for suffix in ("pdf", "png"):
-        with replacing(Path(f"{os.fspath(stem)}.{suffix}")) as path:
-            figure.savefig(path, format=suffix, dpi=300)
-    plt.close(figure)
-
-
-def _axes(x: str, y: str, size: tuple[float, float] = SIZE) -> tuple[Figure, Any]:
-    figure, axes = plt.subplots(figsize=size, dpi=150, layout="constrained")
-    axes.set(xlabel=x, ylabel=y)
-    axes.tick_params(labelsize=STYLE["font.size"])
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure, axes
 
 
 def _learned(model: Any, name: str) -> Any:
