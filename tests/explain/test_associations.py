@@ -39,7 +39,9 @@ def test_each_kind_gets_its_usual_test(rng):
 
     assert set(table.test[list(categories)]) == {"chi-squared"}
     counts = pd.crosstab(LABELS, stage).to_numpy()
-    np.testing.assert_allclose(table.p_value[list(categories)], stats.chi2_contingency(counts).pvalue)
+    np.testing.assert_allclose(
+        table.p_value[list(categories)], stats.chi2_contingency(counts).pvalue
+    )
     assert table.effect["stage"] == pytest.approx(stats.contingency.association(counts))
     assert table.p_value.is_monotonic_increasing
 
@@ -116,7 +118,10 @@ def test_a_cluster_that_follows_a_missing_view_is_pointed_out(rng):
     whole = pd.DataFrame(rng.normal(size=(N, 2)), IDS)
     views = {"rna": whole, "protein": whole[LABELS != 1], "atac": whole.sample(90, random_state=0)}
     found = by_column(LABELS, views=views)
-    assert found.confounded.to_dict() == {"view protein is missing": True, "view atac is missing": False}
+    assert found.confounded.to_dict() == {
+        "view protein is missing": True,
+        "view atac is missing": False,
+    }
     assert "Cluster 1 is 100% 'missing'" in found.note.iloc[0]
 
 

@@ -1,7 +1,5 @@
 """Markers and view support, against scikit-learn and on planted data."""
 
-import tracemalloc
-
 import anndata
 import numpy as np
 import pandas as pd
@@ -14,8 +12,8 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from tests.helpers import seeds
-from tests.simulated_gpu import peak_bytes
-from torch_mvc import DWMVC, InputError, explain
+from torch_mvc import DiMCLES, InputError, explain
+from torch_mvc.explain import column_blocks
 
 LABELS = np.arange(90) % 3
 IDS = pd.Index([f"s{i}" for i in range(90)])
@@ -78,7 +76,9 @@ def test_aucs_equal_scikit_learns(kind, device):
     matrix = VALUES[kind](np.random.default_rng(0), (90, 3))
     views = {"dense": matrix, "sparse": scipy.sparse.csr_array(matrix)}
     table = explain.markers(views, LABELS, device=device)
-    expected = [roc_auc_score(row.cluster == LABELS, matrix[:, row.feature]) for row in table.itertuples()]
+    expected = [
+        roc_auc_score(row.cluster == LABELS, matrix[:, row.feature]) for row in table.itertuples()
+    ]
     assert len(table) == 18
     np.testing.assert_allclose(table.auc, expected, rtol=0, atol=1e-12)
 
@@ -97,6 +97,16 @@ def test_every_column_follows_its_definition(kind, seed, form, gaps, device, tun
     assert_rows_are_right(table, matrix, labels)
     assert table.cluster.is_monotonic_increasing
     assert (table.groupby("cluster").auc.diff().dropna() <= 0).all()
+
+
+@given(seed=seeds, form=st.sampled_from(["stored zeros", "repeated entries"]))
+def test_a_large_csr_matrix_is_ranked_in_slabs(seed, form, device, tune, monkeypatch):
+    tune(block_elements=40)
+    monkeypatch.setattr(column_blocks, "MIN_ROW_PIECE", 1)
+    rng = np.random.default_rng(seed)
+    matrix = rng.poisson(rng.random(11) * rng.integers(0, 3, (30, 1))).astype(float)
+    table = explain.markers([FORMS[form](matrix)], LABELS[:30], device=device)
+    assert_rows_are_right(table, matrix, LABELS[:30])
 
 
 def test_hundreds_of_clusters(device):
@@ -128,7 +138,7 @@ def test_labels_are_matched_by_id(genes, device):
 
 
 def test_an_estimator_brings_its_ids(genes, device):
-    model = DWMVC(3, device=device, random_state=0).fit([genes])
+    model = DiMCLES(3, device=device, random_state=0).fit([genes])
     table = explain.markers([genes[::-1]], model, top=1)
     assert table.feature.tolist() == ["a", "b", "c"]
 
@@ -154,14 +164,14 @@ def test_missing_views_and_labels_are_skipped(genes, device):
         assert table.auc[table.view == 1].tolist() == expected
 
 
-def test_sparse_data_stays_sparse_and_unchanged():
-    matrix = scipy.sparse.random_array((20_000, 5000), density=1e-3, format="csr", random_state=0)
+def test_sparse_data_stays_sparse_and_unchanged(device):
+    n = 200_000  # a dense copy would take 320 GB
+    labels = np.arange(n) % 2
+    columns = np.where(labels == 0, 123_456, np.arange(n))
+    matrix = scipy.sparse.csr_array((np.ones(n), columns, np.arange(n + 1)), (n, n))
     before = matrix.copy()
-    tracemalloc.start()
-    in_torch = peak_bytes(lambda: explain.markers([matrix], np.arange(20_000) % 2, device="cpu"))
-    in_numpy = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert in_torch + in_numpy < 5e7  # an eighth of a dense copy in float32
+    table = explain.markers([matrix], labels, top=1, device=device)
+    assert table.feature[0] == 123_456
     assert (matrix != before).nnz == 0
 
 
@@ -174,7 +184,7 @@ def test_sparse_data_stays_sparse_and_unchanged():
         (np.eye(3)[LABELS], "one label per sample"),
         (pd.Series(LABELS, IDS + "x"), "none in common"),
         ([None] * 90, "None of the samples"),
-        (DWMVC(3), "not fitted"),
+        (DiMCLES(3), "not fitted"),
     ],
 )
 def test_bad_labels(genes, function, labels, message):
@@ -201,7 +211,9 @@ def test_a_view_supports_the_clusters_that_it_sets_apart(device):
     views = {
         "first": apart("a"),
         "last": apart("d"),
-        "counts": scipy.sparse.csr_array(rng.poisson(0.3 + 3 * np.outer(labels == "c", np.arange(60) < 9))),
+        "counts": scipy.sparse.csr_array(
+            rng.poisson(0.3 + 3 * np.outer(labels == "c", np.arange(60) < 9))
+        ),
         "noise": apart(""),
         "constant": np.ones((300, 3)),
         "lacking": np.where((labels == "b")[:, None], np.nan, apart("a")),

@@ -38,7 +38,9 @@ def test_two_groups_equal_scipy(seed):
     )
     expected, row = stats.logrank(*groups), log_rank(LABELS, table)
     assert (row.column, row.test) == ("time", "log-rank")
-    assert (row.statistic, row.p_value) == pytest.approx((expected.statistic**2, expected.pvalue), rel=1e-9)
+    assert (row.statistic, row.p_value) == pytest.approx(
+        (expected.statistic**2, expected.pvalue), rel=1e-9
+    )
 
 
 @given(seed=seeds, k=st.integers(3, 8))
@@ -55,7 +57,14 @@ def test_more_groups_equal_statsmodels(seed, k):
 
 @pytest.mark.parametrize(
     "spelling",
-    [(False, True), (0.0, 1.0), ("0", "1"), ("Alive", "Dead"), ("0:LIVING", "1:DECEASED"), ("no", "YES")],
+    [
+        (False, True),
+        (0.0, 1.0),
+        ("0", "1"),
+        ("Alive", "Dead"),
+        ("0:LIVING", "1:DECEASED"),
+        ("no", "YES"),
+    ],
 )
 @pytest.mark.parametrize("dtype", [None, "category"])
 def test_events_in_any_usual_spelling(table, spelling, dtype):
@@ -65,7 +74,11 @@ def test_events_in_any_usual_spelling(table, spelling, dtype):
 
 def test_times_as_text_durations_or_two_columns(table):
     expected = log_rank(LABELS, table).p_value
-    for times in (table.time.astype(str), pd.to_timedelta(table.time, "D"), table.time.astype("Int64")):
+    for times in (
+        table.time.astype(str),
+        pd.to_timedelta(table.time, "D"),
+        table.time.astype("Int64"),
+    ):
         assert log_rank(LABELS, table.assign(time=times)).p_value == expected
     died = table.event == 1
     split = {"death": table.time.where(died), "seen": table.time - died, "status": table.event + 1}
@@ -77,7 +90,10 @@ def test_times_as_text_durations_or_two_columns(table):
 
 def test_unknown_times_and_events_are_left_out(table):
     gaps = table.astype(object)
-    gaps.loc[:2, "time"], gaps.loc[3:5, "event"] = [None, np.nan, "[Not Available]"], [None, "NA", "Unknown"]
+    gaps.loc[:2, "time"], gaps.loc[3:5, "event"] = (
+        [None, np.nan, "[Not Available]"],
+        [None, "NA", "Unknown"],
+    )
     row = log_rank(LABELS, gaps)
     assert (row.n, row.p_value) == (74, log_rank(LABELS[6:], table[6:]).p_value)
     assert "Left out 6 samples" in row.note
@@ -86,7 +102,9 @@ def test_unknown_times_and_events_are_left_out(table):
 def test_a_cluster_that_is_never_at_risk_does_not_count(table):
     table["time"] += 1
     early = pd.concat([table, pd.DataFrame({"time": [0.5], "event": [0]})], ignore_index=True)
-    assert log_rank(np.r_[LABELS, -1], early).p_value == pytest.approx(log_rank(LABELS, table).p_value)
+    assert log_rank(np.r_[LABELS, -1], early).p_value == pytest.approx(
+        log_rank(LABELS, table).p_value
+    )
     for nothing in (table.assign(event=0), table.assign(time=np.nan, event=1)):
         row = log_rank(LABELS, nothing)
         assert row.test == "none"
