@@ -16,6 +16,7 @@ from torch_mvc.tabular.ids import check_unique, take_rows
 
 __all__ = ["cluster"]
 LINKS_AT_A_TIME = 2**14
+MAX_LINKS = 30  # of each cell. Some methods link all pairs, which UMAP would draw as one cloud.
 
 
 def cluster(
@@ -114,7 +115,7 @@ def _views(data: Any, names: str | Sequence[str] | None) -> dict[str, Any]:
         owner, entries, key = places[name]
         matrix = owner.X if entries is None else entries[key]
         if matrix is None:
-            raise InputError(f"The view {name!r} has no X. Name others, as in views=['X_pca'].")
+            raise InputError(f"The view {name!r} is empty. Give views=[...], of {', '.join(places)}.")
         views[name] = _in_order(name, matrix, owner.obs_names.tolist(), cells)
 
     listed = {cell for owner in modalities.values() for cell in owner.obs_names}
@@ -140,14 +141,16 @@ def _in_order(name: str, matrix: Any, ids: list[str], cells: list[str]) -> Any:
 
 
 def _connectivities(affinity: Tensor) -> Any:
-    """As UMAP has them: a cell's strongest link is 1, and two cells are linked if either says so."""
+    """As UMAP has them: a cell's strongest link is 1, and a link counts if either end has it."""
     links = affinity.cpu().to_sparse_coo().coalesce()
     (rows, columns), weights = links.indices().numpy(), links.values().float().numpy()
     kept = (rows != columns) & (weights > 0)
-    rows, columns, weights = rows[kept], columns[kept], weights[kept]
-    strongest = np.zeros(len(links), weights.dtype)
-    np.maximum.at(strongest, rows, weights)
-    graph = scipy.sparse.csr_matrix((weights / strongest[rows], (rows, columns)), links.shape)
+    order = np.flatnonzero(kept)[np.lexsort((-weights[kept], rows[kept]))]
+    rows, columns, weights = rows[order], columns[order], weights[order]
+    strongest = rows.searchsorted(rows)
+    kept = np.arange(len(rows)) - strongest < MAX_LINKS
+    entries = (weights / weights[strongest])[kept], (rows[kept], columns[kept])
+    graph = scipy.sparse.csr_matrix(entries, links.shape)
     return (graph + graph.T - graph.multiply(graph.T)).minimum(1).tocsr()
 
 

@@ -107,6 +107,18 @@ def test_a_cluster_that_follows_a_batch_is_pointed_out(rng):
     assert found.index[found.confounded].tolist() == ["day"]
 
 
+def test_a_cluster_that_follows_the_middle_one_of_three_days(rng):
+    days = np.where(LABELS == 1, "2020-01-02", rng.choice(["2020-01-01", "2020-01-03"], N))
+    assert by_column(LABELS, {"batch_date": pd.to_datetime(days)}).confounded.all()
+    assert not by_column(LABELS, {"batch_date": days}, batch=False).confounded.any()
+
+
+def test_words_for_a_missing_value_are_no_category(rng):
+    age = rng.normal(size=N) + LABELS
+    table = {"age": np.where(np.arange(N) < 40, age.astype(str), "[Not Available]")}
+    pd.testing.assert_frame_equal(by_column(LABELS, table), by_column(LABELS[:40], {"age": age[:40]}))
+
+
 def test_a_trace_of_a_batch_in_many_samples_is_no_caution(rng):
     labels = rng.integers(0, 3, 50_000)
     row = by_column(labels, {"batch": rng.random(50_000) < 0.5 + 0.02 * labels}).iloc[0]

@@ -51,7 +51,8 @@ def parallel_jobs(device: str) -> int:
 
 @hydra.main(config_path=str(CONF), config_name="config", version_base="1.3")
 def run(config: DictConfig) -> None:
-    logging.getLogger("fontTools").setLevel(logging.WARNING)  # Hydra would print its every step
+    for library in ("fontTools", "matplotlib"):  # Hydra would print their every step
+        logging.getLogger(library).setLevel(logging.WARNING)
     job = HydraConfig.get()
     folder, overrides = Path(job.runtime.output_dir), list(job.overrides.task)
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))

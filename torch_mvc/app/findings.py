@@ -15,9 +15,10 @@ from torch_mvc.app.results import Results
 from torch_mvc.datasets import Dataset
 from torch_mvc.errors import InputError
 from torch_mvc.explain import association_table, marker_table
-from torch_mvc.explain.annotations import batch_columns
+from torch_mvc.explain.annotations import as_table, batch_columns
 from torch_mvc.explain.survival import conventional_survival, read_survival
 
+MAX_CSV_ROWS = 250_000  # beyond these, markers.csv has only the best CSV_MARKERS
 CSV_MARKERS = 100  # of each cluster and view
 MAX_MARKER_ROWS = 5 * 10**6  # beyond these, only the rows of markers.csv are made
 
@@ -35,6 +36,7 @@ class Findings:
     support: pd.DataFrame = field(default_factory=pd.DataFrame)
     figures: dict[str, Figure] = field(default_factory=dict)
     remarks: list[str] = field(default_factory=list)
+    top: int | None = None  # the markers of each cluster and view in markers.csv, if not all
 
     @property
     def cautions(self) -> list[str]:
@@ -44,8 +46,9 @@ class Findings:
     def csv_tables(self) -> dict[str, pd.DataFrame]:
         # Views go in a column and not the header, where their names could not be protected.
         support = [(*cell, value) for cell, value in self.support.T.unstack().items()]
+        groups = self.markers.groupby(["cluster", "view"])
         return {
-            "markers.csv": self.markers.groupby(["cluster", "view"]).head(CSV_MARKERS),
+            "markers.csv": groups.head(self.top) if self.top else self.markers,
             "associations.csv": self.associations,
             "view_support.csv": pd.DataFrame(support, columns=["cluster", "view", "support"]),
         }
@@ -71,18 +74,20 @@ def find(results: Results) -> Findings:
         with found.trying("survival"), warnings.catch_warnings(action="ignore"):
             read_survival(table, named)
             survival = named
-            found.remarks.append(f"By the columns' names, survival=[{','.join(map(str, named))}].")
+            found.remarks.append(
+                f"Survival was found by its columns' names: survival=[{','.join(map(str, named))}]."
+            )
 
     with found.trying("markers"):
-        is_large = k * sum(view.shape[1] for view in data.views) > MAX_MARKER_ROWS
-        top = CSV_MARKERS if is_large else None
+        n_rows = k * sum(view.shape[1] for view in data.views)
+        found.top = CSV_MARKERS if n_rows > MAX_CSV_ROWS else None
+        top = found.top if n_rows > MAX_MARKER_ROWS else None
         found.markers = explain.markers(data, labels, top=top, device=results.device)
         found.figures["markers"] = plots.markers(found.markers)
     with found.trying("view support"):
         found.support = explain.view_support(data, labels, device=results.device)
         found.figures["view_support"] = plots.view_support(found.support)
     with found.trying("associations"):
-        batch = [] if batch is False else batch
         found.associations = explain.associations(
             labels, table, survival or None, batch=batch, views=data
         )
@@ -94,9 +99,7 @@ def find(results: Results) -> Findings:
 
 def _annotations(data: Dataset) -> pd.DataFrame:
     """With the true classes as one more column."""
-    table = (
-        pd.DataFrame(index=range(data.n_samples)) if data.annotations is None else data.annotations
-    )
+    table, _ = as_table(data)
     if data.labels is None:
         return table
     codes = np.ma.filled(data.labels, -1)

@@ -10,7 +10,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from torch_mvc import __version__
-from torch_mvc.app.findings import CSV_MARKERS, Findings
+from torch_mvc.app.findings import Findings
 from torch_mvc.app.results import Results
 from torch_mvc.explain.association_table import SIGNIFICANT
 from torch_mvc.explain.marker_table import clearest
@@ -41,7 +41,6 @@ def render_page(results: Results, findings: Findings) -> str:
         findings=findings,
         images={name: _image(figure) for name, figure in findings.figures.items()},
         significant=SIGNIFICANT,
-        csv_markers=CSV_MARKERS,
     )
 
 

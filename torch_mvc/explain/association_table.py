@@ -10,7 +10,7 @@ from scipy import stats
 from torch_mvc.explain.annotations import Annotation, as_table, batch_columns, read_annotation
 from torch_mvc.explain.clusters import Clusters, as_clusters
 from torch_mvc.explain.significance import Outcome, compare_categories, compare_numbers, enrichment
-from torch_mvc.explain.survival import Survival, follow_up, log_rank
+from torch_mvc.explain.survival import FEW, Survival, follow_up, log_rank, without_small_groups
 from torch_mvc.explain.views import read_views
 
 SIGNIFICANT = 0.05
@@ -42,9 +42,10 @@ def associations(
     """A row for each annotation, lowest p-value first.
 
     labels: one for each sample, or a fitted estimator. A pandas Series is matched by its index.
-    table: a pandas table or a dict of columns; or an AnnData or MuData object, for its `obs`.
+    table: a pandas table or a dict of columns; or AnnData, MuData or a Dataset, for its own.
     survival: the columns of the times and the events, as ("time", "event"). They get one row.
     batch: the columns that say how samples were processed. By default they are known by name.
+        False means that there are none.
     views, present: as for `fit`, to test also whether the clusters follow the missing views.
 
     The columns are column, test, n (the samples that count), statistic, p_value and
@@ -98,18 +99,22 @@ def _of_missing_views(labels: Any, views: Any, present: Any) -> list[Finding]:
 
 
 def _of_survival(survival: Survival, clusters: Clusters) -> Finding:
-    test = log_rank(survival.times, survival.events, clusters.codes, len(clusters.names))
+    cohort = survival.times, survival.events, clusters.codes, len(clusters.names)
+    test = log_rank(*cohort)
     finding = Finding(survival.columns[0], len(survival.times), remark=survival.remark)
     if np.isnan(test.p_value):
         remark = f"Not tested: no event happens while two clusters are at risk. {survival.remark}"
         return finding._replace(remark=remark)
     c = np.argmax((test.observed - test.expected) / np.sqrt(test.expected.clip(1e-12)))
     lead = (
-        f"Cluster {clusters.names[c]} has {test.observed[c]} events, "
-        f"where {test.expected[c]:.1f} are expected."
+        f"Cluster {clusters.names[c]} has more events than expected: "
+        f"{test.observed[c]} against {test.expected[c]:.1f}."
     )
     remark = survival.remark
-    if (expected := test.expected[test.expected > 0]).min() < 1 or expected.mean() < 5:
+    if (of_the_rest := without_small_groups(*cohort)) is not None:
+        remark += f" Clusters of fewer than {FEW} samples make the p-value unreliable."
+        remark += "" if np.isnan(of_the_rest) else f" Without them it is {of_the_rest:.2g}."
+    elif (expected := test.expected[test.expected > 0]).min() < 1 or expected.mean() < 5:
         remark += " Some clusters expect few events, so the p-value is rough."
     outcome = Outcome("log-rank", test.statistic, test.p_value, np.nan)
     return finding._replace(outcome=outcome, leads=((0, lead),), remark=remark.strip())

@@ -16,6 +16,7 @@ from torch_mvc.methods.base.torch_settings import plain_torch
 
 # For each feature and cluster: what its sums take on the device, and its row of the table.
 SUM_BYTES, ROW_BYTES = 80, 240
+MIN_AUC = 0.55  # a feature below this is not shown as a marker
 COLUMNS = ["cluster", "view", "feature", "auc", "mean_in", "mean_out"]
 COLUMNS += ["nonzero_in", "nonzero_out", "n_in", "n_out"]
 
@@ -32,7 +33,7 @@ def markers(
 
     There are no p-values, because the clusters came from these same features.
 
-    views, present: as for `fit`; or a Dataset, or an AnnData object.
+    views, present: as for `fit`; or a Dataset, or a single view.
     labels: one for each sample, or a fitted estimator. A pandas Series is matched by its index.
     top: keep only so many features of each cluster and view.
     device: by default the estimator's, or else "auto".
@@ -61,12 +62,21 @@ def markers(
     ):
         tables = [_of_view(view, clusters.codes, k, top, device) for view in found]
 
+    for v, table in enumerate(tables):
+        table["view"] = np.full(len(table["auc"]), v)
+        table["feature"] += sum(widths[:v])
     # Each view's table has its clusters in order, so a stable sort keeps the ranking.
     columns = {name: np.concatenate([table[name] for table in tables]) for name in COLUMNS}
     if len(tables) > 1:
         order = columns["cluster"].argsort(kind="stable")
         columns = {name: column[order] for name, column in columns.items()}
-    columns["cluster"] = clusters.names.to_numpy()[columns["cluster"]]
+    # Text is converted once for each name, and not for each row.
+    names = {
+        "cluster": clusters.names,
+        "view": pd.Index([view.name for view in found]),
+        "feature": pd.Index(np.concatenate([v.features for v in found]), tupleize_cols=False),
+    }
+    columns |= {name: each.take(columns[name]) for name, each in names.items()}
     return pd.DataFrame(columns, copy=False)
 
 
@@ -80,13 +90,14 @@ def clearest(table: pd.DataFrame, count: int) -> pd.DataFrame:
     scores = ((table.auc - 0.5) * np.sqrt(pairs)).to_numpy()
     groups = table.groupby(["cluster", "view"], sort=False, observed=True).ngroup().to_numpy()
     order = np.lexsort((-scores, groups))
-    ranked = table.iloc[order[scores[order] > 0]]
+    ranked = table.iloc[order[table.auc.to_numpy()[order] >= MIN_AUC]]
     return ranked.groupby(["cluster", "view"], sort=False, observed=True).head(count)
 
 
 def _of_view(
     view: View, codes: np.ndarray, k: int, top: int | None, device: torch.device
 ) -> dict[str, np.ndarray]:
+    """The table's columns but for the view, with clusters and features as positions."""
     counted = torch.from_numpy(np.where(view.present & (codes >= 0), codes, k)).to(device)
     sums = rank_sums(view.matrix, counted, k, f"View {view.name}")
     totals = Sums(*(each.sum(1, keepdim=True) for each in sums))
@@ -103,8 +114,7 @@ def _of_view(
     rows, clusters = np.divmod(cells.numpy(force=True), k)
     return {
         "cluster": clusters,
-        "view": np.full(len(rows), view.name, object if isinstance(view.name, str) else int),
-        "feature": view.features[rows],
+        "feature": rows,
         "auc": chosen(auc),
         "mean_in": chosen(sums.values / n_in),
         "mean_out": chosen((totals.values - sums.values) / n_out),

@@ -18,7 +18,8 @@ from torch_mvc.tabular.cells import NO_NUMBER, as_numbers
 EVENT = r"1( \D+)?|true|t|yes|y|dead|deceased|died|death|event|relapsed?|progressed|progression"
 EVENT += r"|recurred|recurrence"
 NO_EVENT = r"0( \D+)?|false|f|no|n|alive|living|censored|no event|disease free|lost to follow up"
-UNKNOWN = r"not (available|applicable|reported|evaluated)|unknown|missing"
+UNKNOWN = r"unknown|missing"
+FEW = 5  # one early event in a smaller cluster is enough for a tiny p-value
 # The names by which a report finds survival unasked: those of the times, then the event's.
 CONVENTIONS = (
     ("days to death", "days to last follow ?up", "vital status"),
@@ -56,7 +57,7 @@ def read_survival(table: pd.DataFrame, survival: Any) -> Survival:
     Of several columns of times, a sample takes the first in which it has one. An event given as
     "status:2" is the value 2 in the column status.
     """
-    if not isinstance(survival, list | tuple) or len(survival) < 2:
+    if not isinstance(survival, list | tuple | pd.Index) or len(survival) < 2:
         raise InputError(
             f"survival must name the columns of the times and of the events, not {survival!r}."
         )
@@ -111,6 +112,14 @@ def log_rank(times: np.ndarray, events: np.ndarray, groups: np.ndarray, k: int) 
     excess = (observed - expected)[used]
     statistic = float(excess @ np.linalg.solve(covariance[np.ix_(used, used)], excess))
     return LogRank(statistic, float(stats.chi2.sf(statistic, len(used))), observed, expected)
+
+
+def without_small_groups(
+    times: np.ndarray, events: np.ndarray, groups: np.ndarray, k: int
+) -> float | None:
+    """If any group has fewer than FEW samples, the log-rank p-value of the others, or NaN."""
+    kept = np.bincount(groups, minlength=k)[groups] >= FEW
+    return None if kept.all() else log_rank(times[kept], events[kept], groups[kept], k).p_value
 
 
 def _times(column: pd.Series) -> np.ndarray:

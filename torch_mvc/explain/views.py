@@ -26,14 +26,17 @@ class View(NamedTuple):
 
 
 def read_views(views: Any, present: Any = None) -> tuple[list[View], pd.Index | None]:
-    """What `fit` takes, or a Dataset or an AnnData object, aligned as a fit aligns it.
+    """What `fit` takes, or a Dataset, or a single view, aligned as a fit aligns it.
 
     Also returns the samples' ids, if they have any. Unlike a fit, this copies no sparse matrix.
     """
     data = views if isinstance(views, Dataset) else None
     if data:
         views = dict(zip(data.view_names, data.views, strict=True))
-    views = getattr(views, "mod", [views] if hasattr(views, "obs_names") else views)
+    if isinstance(getattr(views, "mod", None), Mapping):  # MuData
+        views = views.mod
+    elif hasattr(views, "shape"):
+        views = [views]
     matrices, schema, ids = frames.unpack(views)
     if not matrices:
         raise InputError("views is empty: at least one view is needed.")

@@ -10,7 +10,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from torch_mvc.errors import InputError, check_integer
-from torch_mvc.explain.marker_table import clearest
+from torch_mvc.explain.marker_table import MIN_AUC, clearest
 from torch_mvc.plots.style import new_axes, short, styled
 
 MAX_ROWS, MAX_TICKS = 60, 40
@@ -33,7 +33,7 @@ def markers(table: pd.DataFrame, top: int | None = None) -> Figure:
         check_integer("top", top)
     best = clearest(table, top or min(max(MAX_ROWS // max(len(clusters) * n_views, 1), 1), 5))
     if best.empty:
-        raise InputError("No feature is higher in a cluster than in the rest.")
+        raise InputError(f"No feature has an AUC of {MIN_AUC} or more in any cluster.")
 
     panels = {}
     for view in table.view.unique():

@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from scipy import stats
 
 from torch_mvc.errors import InputError
-from torch_mvc.explain.survival import follow_up, log_rank
+from torch_mvc.explain.survival import FEW, follow_up, log_rank, without_small_groups
 from torch_mvc.plots.style import short, styled
 
 MAX_CURVES, MAX_BANDS, MAX_CENSOR_MARKS = 10, 4, 300
@@ -52,9 +52,7 @@ def survival(
     axes.set(xlim=limits, xticks=ticks, ylim=(-0.02, 1.03), ylabel="Survival probability")
     axes.set_xlabel(time_label or _time_label(columns[:-1]))
     axes.spines[["top", "right"]].set_visible(False)
-    axes.set_title(
-        _test_text(log_rank(times, events, codes, len(names)).p_value), loc="right", size=8
-    )
+    axes.set_title(_test_text(times, events, codes, len(names)), loc="right", size=8)
     if len(drawn) < (k := np.count_nonzero(sizes)):
         axes.set_title(f"{len(drawn)} largest of {k}", loc="left", size=8)
 
@@ -91,7 +89,15 @@ def _time_label(columns: list[Any]) -> str:
     return "Time"
 
 
-def _test_text(p_value: float) -> str:
+def _test_text(*cohort: Any) -> str:
+    """cohort: the arguments of `log_rank`."""
+
+    def written(p_value: float) -> str:
+        return "p < 0.0001" if p_value < 1e-4 else f"p = {p_value:.2g}"
+
+    p_value, of_the_rest = log_rank(*cohort).p_value, without_small_groups(*cohort)
     if np.isnan(p_value):
         return ""
-    return "Log-rank p < 0.0001" if p_value < 1e-4 else f"Log-rank p = {p_value:.2g}"
+    if of_the_rest is None or np.isnan(of_the_rest):
+        return f"Log-rank {written(p_value)}"
+    return f"Without clusters under {FEW}, {written(of_the_rest)}\nLog-rank {written(p_value)}"
