@@ -38,7 +38,7 @@ def test_convergence_and_view_weights(planted, tmp_path):
 
 @pytest.mark.parametrize("pixels", [120, 40])
 def test_affinity_is_ordered_by_cluster(fitted, monkeypatch, pixels):
-    monkeypatch.setattr(plots, "MAX_PIXELS", pixels)
+    monkeypatch.setattr(plots.fits, "MAX_PIXELS", pixels)
     order, Z = np.argsort(fitted.labels_, kind="stable"), to_numpy(fitted.affinity_)
     expected = ((Z + Z.T) / 2)[order][:, order].reshape(pixels, 120 // pixels, pixels, -1)
     image = plots.affinity(fitted).axes[0].images[0].get_array()

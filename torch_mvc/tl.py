@@ -115,7 +115,9 @@ def _views(data: Any, names: str | Sequence[str] | None) -> dict[str, Any]:
         owner, entries, key = places[name]
         matrix = owner.X if entries is None else entries[key]
         if matrix is None:
-            raise InputError(f"The view {name!r} is empty. Give views=[...], of {', '.join(places)}.")
+            raise InputError(
+                f"The view {name!r} is empty. Give views=[...], of {', '.join(places)}."
+            )
         views[name] = _in_order(name, matrix, owner.obs_names.tolist(), cells)
 
     listed = {cell for owner in modalities.values() for cell in owner.obs_names}

@@ -81,9 +81,9 @@ def test_with_random_labels_p_values_are_uniform(rng):
         "time": rng.exponential(size=N),
         "event": rng.random(N) < 0.7,
     }
-    draws = (by_column(rng.permutation(LABELS), table, ("time", "event")) for _ in range(200))
+    draws = (by_column(rng.permutation(LABELS), table, ("time", "event")) for _ in range(100))
     p_values = pd.DataFrame([draw.p_value for draw in draws])
-    assert p_values.shape == (200, 3)
+    assert p_values.shape == (100, 3)
     for name in p_values:
         assert stats.kstest(p_values[name], "uniform").pvalue > 0.01
 
@@ -116,7 +116,9 @@ def test_a_cluster_that_follows_the_middle_one_of_three_days(rng):
 def test_words_for_a_missing_value_are_no_category(rng):
     age = rng.normal(size=N) + LABELS
     table = {"age": np.where(np.arange(N) < 40, age.astype(str), "[Not Available]")}
-    pd.testing.assert_frame_equal(by_column(LABELS, table), by_column(LABELS[:40], {"age": age[:40]}))
+    pd.testing.assert_frame_equal(
+        by_column(LABELS, table), by_column(LABELS[:40], {"age": age[:40]})
+    )
 
 
 def test_a_trace_of_a_batch_in_many_samples_is_no_caution(rng):

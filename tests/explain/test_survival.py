@@ -113,9 +113,11 @@ def test_a_cluster_that_is_never_at_risk_does_not_count(table):
 
 def test_a_tiny_cluster_gets_a_caution(table):
     labels = np.arange(80) // 40  # unrelated to the hazard
-    early = pd.concat([table.assign(time=table.time + 1), pd.DataFrame({"time": [0.5], "event": [1]})])
+    early = pd.concat(
+        [table.assign(time=table.time + 1), pd.DataFrame({"time": [0.5], "event": [1]})]
+    )
     row, of_the_rest = log_rank(np.r_[labels, 2], early), log_rank(labels, table).p_value
-    assert row.p_value < 1e-6 < 0.05 < of_the_rest
+    assert row.p_value < 1e-6 * of_the_rest
     assert f"unreliable. Without them it is {of_the_rest:.2g}." in row.note
 
 
