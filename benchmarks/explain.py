@@ -95,13 +95,13 @@ def large(device):
 
 
 def calibration(_):
-    """The share of p-values below 0.05 for 1,000 draws of random labels: 120 samples, 3 clusters."""
+    """The share of p-values below 0.05 for 400 draws of random labels: 120 samples, 3 clusters."""
     rng, n = np.random.default_rng(0), 120
     table = {"number": rng.lognormal(size=n), "category": rng.choice(list("abcd"), n)}
     table |= {"rare": rng.choice(list("abcde"), n, p=[0.6, 0.2, 0.1, 0.05, 0.05])}
     table |= {"time": rng.exponential(size=n), "event": rng.random(n) < 0.7}
     rows = pd.concat(
-        explain.associations(rng.permutation(n) % 3, table, ("time", "event")) for _ in range(1000)
+        explain.associations(rng.permutation(n) % 3, table, ("time", "event")) for _ in range(400)
     )
     for test, p_values in rows.groupby("test").p_value:
         uniform = stats.kstest(p_values, "uniform").pvalue

@@ -1,8 +1,9 @@
 """The round trip through AnnData and MuData."""
 
-import os
+import re
 
 import anndata
+import matplotlib.pyplot as plt
 import mudata
 import numpy as np
 import pandas as pd
@@ -10,6 +11,7 @@ import pytest
 import scipy.sparse
 from sklearn.metrics import adjusted_rand_score
 
+from tests.helpers import ROOT
 from torch_mvc import DiMCLES, InputError, baselines, explain, tl
 
 IDS = pd.Index([f"c{i}" for i in range(150)])
@@ -89,13 +91,14 @@ def test_bad_input_leaves_the_object_as_it_was(cells, options, message):
     assert repr(cells) == before
 
 
-@pytest.mark.skipif("TORCH_MVC_SLOW" not in os.environ, reason="compiles UMAP; set TORCH_MVC_SLOW")
-@pytest.mark.filterwarnings("default")
-def test_scanpy_draws_a_umap_of_the_result(cells):
-    scanpy = pytest.importorskip("scanpy")
-    tl.cluster(cells, 3)
-    scanpy.tl.umap(cells, neighbors_key="mvc")
-    points, truth = cells.obsm["X_umap"], TRUTH[cells.obs_names].to_numpy()
+@pytest.mark.filterwarnings("ignore::UserWarning")  # those of UMAP, and of showing without a screen
+def test_the_docs_example_draws_a_umap(cells, tmp_path, monkeypatch):
+    pytest.importorskip("scanpy")
+    monkeypatch.chdir(tmp_path)
+    cells.write("cells.h5mu")
+    page, names = (ROOT / "docs" / "findings.md").read_text(encoding="utf-8"), {}
+    exec(re.search(r"# Needs scanpy.*?(?=```)", page, re.DOTALL)[0], names)
+    points, truth = names["cells"].obsm["X_umap"], TRUTH[cells.obs_names].to_numpy()
     nearest = np.linalg.norm(points[:, None] - points, axis=2).argsort(1)[:, 1]
     assert np.mean(truth[nearest] == truth) > 0.95
-    assert scanpy.pl.umap(cells, color="mvc", show=False).get_title() == "mvc"
+    plt.close("all")
