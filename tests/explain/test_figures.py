@@ -75,3 +75,4 @@ def test_hundreds_of_clusters_fit_on_a_page():
     for figure in plots.markers(explain.markers(view, labels)), plots.survival(labels, cohort):
         drawn(figure)
         assert (figure.get_size_inches() < (7.5, 13)).all()
+    assert figure.axes[0].get_title("right").startswith("Unreliable, with clusters under 5")

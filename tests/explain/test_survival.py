@@ -9,6 +9,7 @@ from scipy import stats
 
 from tests.helpers import seeds
 from torch_mvc import InputError, explain
+from torch_mvc.explain.survival import conventional_survival
 
 LABELS = np.arange(80) % 2
 
@@ -109,6 +110,20 @@ def test_a_cluster_that_is_never_at_risk_does_not_count(table):
         row = log_rank(LABELS, nothing)
         assert row.test == "none"
         assert np.isnan(row.q_value)
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["days_to_death", "days_to_last_follow_up", "vital_status"],
+        ["OS_MONTHS", "OS_STATUS"],
+        ["OS.time", "OS"],
+        ["time", "status"],
+    ],
+)
+def test_survival_is_found_by_conventional_names(names):
+    assert conventional_survival(pd.DataFrame(columns=["age", *names[::-1]])) == names
+    assert conventional_survival(pd.DataFrame(columns=["age", *names[1:]])) is None
 
 
 def test_a_tiny_cluster_gets_a_caution(table):

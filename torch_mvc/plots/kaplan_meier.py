@@ -98,6 +98,9 @@ def _test_text(*cohort: Any) -> str:
     p_value, of_the_rest = log_rank(*cohort).p_value, without_small_groups(*cohort)
     if np.isnan(p_value):
         return ""
-    if of_the_rest is None or np.isnan(of_the_rest):
-        return f"Log-rank {written(p_value)}"
-    return f"Without clusters under {FEW}, {written(of_the_rest)}\nLog-rank {written(p_value)}"
+    text = f"Log-rank {written(p_value)}"
+    if of_the_rest is None:
+        return text
+    if np.isnan(of_the_rest):
+        return f"Unreliable, with clusters under {FEW}:\n{text}"
+    return f"Without clusters under {FEW}, {written(of_the_rest)}\n{text}"
