@@ -84,7 +84,7 @@ def read_annotation(column: pd.Series, is_batch: bool) -> Annotation:
         found = Annotation("numbers", column.to_numpy(float, na_value=np.nan))
     else:
         found = _from_text(column)
-    n_known = np.count_nonzero(~np.isnan(found.values))
+    n_known = int(np.count_nonzero(~np.isnan(found.values)))
     if found.kind in ("numbers", "dates"):
         distinct = np.unique(found.values[~np.isnan(found.values)])
         # Whole numbers name categories if the column's name says so.

@@ -14,7 +14,7 @@ from torch_mvc.explain.survival import FEW, Survival, follow_up, log_rank, witho
 from torch_mvc.explain.views import read_views
 
 SIGNIFICANT = 0.05
-# With many samples even a trace of a batch is significant, so a cluster must also correlate with it.
+# With many samples even a trace of a batch is significant, so it must also correlate this much.
 MIN_CORRELATION = 0.3
 MAX_NAMED = 5
 COLUMNS = ["column", "test", "n", "statistic", "effect", "p_value", "q_value", "confounded", "note"]
@@ -156,7 +156,7 @@ def _enriched(
     phi = (inside - outside) * np.sqrt(sizes * (n - sizes) / (totals * (n - totals)))
     leads = []
     for c, j in enumerate(phi.argmax(1)):
-        # A small cluster that lies within one batch correlates little with it, and follows it anyway.
+        # A small cluster within one batch correlates little with it, and follows it anyway.
         strength, excess = phi[c, j], inside[c, j] - outside[c, j]
         if strength < MIN_CORRELATION <= excess and enrichment(counts, c, j) < SIGNIFICANT:
             strength = MIN_CORRELATION

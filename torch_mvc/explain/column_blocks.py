@@ -59,7 +59,7 @@ def _spans(starts: np.ndarray, n_clusters: int, device: torch.device) -> list[sl
 
 
 def _slabs(matrix: Any) -> Iterator[tuple[int, Any]]:
-    """Ranges of columns in CSC form, without repeated entries, each after its first column's number.
+    """The first column of each range of columns, and the range as CSC without repeated entries.
 
     Converting a large CSR matrix whole would copy it, and miss the cache at nearly every entry.
     """

@@ -110,7 +110,7 @@ def _tick_inches(clusters: Sequence[Any]) -> float:
 
 def _name_clusters(axes: Any, clusters: Sequence[Any]) -> None:
     places = np.arange(0, len(clusters), math.ceil(len(clusters) / MAX_TICKS))
-    names = [short(clusters[place]) for place in places]
+    names = [short(clusters[place]) for place in places.tolist()]
     axes.set_xticks(places + 0.5, names, rotation=90 if _tick_inches(clusters) else 0, size=7)
     axes.set_xlabel("Cluster")
 
