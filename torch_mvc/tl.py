@@ -40,8 +40,8 @@ def cluster(
     obs["mvc"], obs["mvc_confidence"]: the clusters as categories, and how sure each cell is.
     obsm["X_mvc"]: the embedding.
     obsp["mvc_connectivities"], obsp["mvc_distances"]: the fused graph, and its links' lengths.
-    uns["mvc"]: what lets scanpy use that graph, as in `sc.tl.umap(data, neighbors_key="mvc")`. It
-        is also put in uns["neighbors"], unless the object has neighbours already.
+    uns["mvc"]: the account, and what tells scanpy of that graph. The latter is also put in
+        uns["neighbors"], for `sc.tl.umap(data)`, unless the object has neighbours already.
     """
     if not hasattr(data, "obs_names"):
         raise InputError(f"data must be a MuData or AnnData object, not {type(data).__name__}.")
