@@ -122,7 +122,7 @@ def kernel(device):
     """One sweep's merge costs for 10 starts: HMDB's shape on a GPU, event8 on a CPU."""
     data, n_neighbors = (hmdb_shape(), None) if device == "cuda" else (load_dataset("event8"), 30)
     views = as_samples(data.views, torch.device(device))
-    problem = DWMVC(n_neighbors=n_neighbors)._problem(views, torch.float32)
+    problem = DWMVC(n_neighbors=n_neighbors)._problem(views, torch.float32)[0]
     blocks = problem.blocks(data.n_samples)
     width = 8 * -(-10 * data.n_classes // 8)
     labels = torch.randint(data.n_classes, (data.n_samples, width // data.n_classes), device=device)

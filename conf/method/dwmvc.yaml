@@ -10,5 +10,6 @@ view: null
 block_size: null
 n_init: 10
 init: null
+shortcuts: true  # false: every restart runs on all samples to its end
 max_iter: 300
 search: auto  # or exact, or approximate

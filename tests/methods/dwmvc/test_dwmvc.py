@@ -70,7 +70,7 @@ def test_similarities(device, both_solvers, seed, sigma, n_neighbors, sparse):
 def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 4
     paper = reference.Model(views, **options)
-    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), torch.float64)
+    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), torch.float64)[0]
     start = torch.tensor(labels[:, None], device=device)
     for n_sweeps in range(1, 30):
         before, labels = labels, paper.sweep(labels)
@@ -94,7 +94,7 @@ def test_a_block_of_one_is_the_papers_loop_sweep_for_sweep(device, seed, options
 def test_a_merge_cost_is_the_change_of_the_objective(device, dtype, seed, options):
     views, labels = topics(seed), np.random.default_rng(seed).permutation(36) % 8
     paper = reference.Model(views, **options)
-    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), dtype)
+    problem = DWMVC(scaling="unit", **options)._problem(as_samples(views, device), dtype)[0]
     sums = problem.cluster_sums(torch.tensor(labels[:, None], device=device), 8)[:, 0]
     own = torch.tensor(np.eye(8)[labels], device=device)
     tensors = (tensor.to(dtype) for tensor in (sums, problem.weights, own))
@@ -139,7 +139,7 @@ def test_shards_hold_the_same_problem(device, monkeypatch, seed, options):
 
 
 def test_restarts_do_not_affect_each_other(device):
-    problem = DWMVC()._problem(as_samples(topics(0, 90), device), torch.float64)
+    problem = DWMVC()._problem(as_samples(topics(0, 90), device), torch.float64)[0]
     rng = np.random.default_rng(0)
     starts = torch.tensor(np.array([rng.permutation(90) % 5 for _ in range(6)]).T, device=device)
     together = draw_and_merge(problem, starts, 5, 90, range(300))

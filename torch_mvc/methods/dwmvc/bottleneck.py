@@ -6,6 +6,8 @@ With S_jt the sum of column j over cluster t, the objective is then Σ_j w_j Σ_
 a constant, and moving a sample changes it by the difference of two merge costs.
 """
 
+import copy
+import math
 from collections.abc import Iterable
 from functools import reduce
 from typing import NamedTuple
@@ -85,14 +87,28 @@ class Bottleneck:
             old, new, shard = before[s :: self.n_shards], after[s :: self.n_shards], self.shards[s]
             moved = (old != new).any(1)
             samples = moved.nonzero()[:, 0]
-            entries = moved.index_select(0, shard.rows).nonzero()[:, 0]
             members = self._members(new[samples], n_clusters)
             members -= self._members(old[samples], n_clusters)
-            rows, columns, values = (each.index_select(0, entries) for each in shard)
-            rows = moved.cumsum(0, dtype=torch.int32).sub_(1).index_select(0, rows)
-            return self._sums(Entries(rows, columns, values), members)
+            return self._sums(_of_rows(shard, moved), members)
 
         return reduce(Tensor.add_, map(change, range(self.n_shards)))
+
+    def lowest(self, scores: Tensor, share: float) -> tuple["Bottleneck", Tensor]:
+        """The problem in which only this share of the samples can move, and which they are.
+
+        They are those with the lowest of the (n,) scores in each shard.
+        """
+        count, chosen = math.ceil(share * (self.n_samples // self.n_shards)), []
+        part = copy.copy(self)
+        part.shards, part.n_samples = [], count * self.n_shards
+        for s, shard in enumerate(self.shards):
+            own = scores[s :: self.n_shards]
+            rows = own.argsort(stable=True)[:count].sort().values
+            is_chosen = torch.zeros_like(own, dtype=torch.bool).index_fill_(0, rows, True)
+            part.shards.append(_of_rows(shard, is_chosen))
+            chosen.append(rows * self.n_shards + s)
+        part.n_entries = sum(len(shard.values) for shard in part.shards)
+        return part, torch.stack(chosen, 1).flatten()
 
     def _members(self, labels: Tensor, n_clusters: int) -> Tensor:
         return self.weights.new_zeros(*labels.shape, n_clusters).scatter_(2, labels[..., None], 1)
@@ -130,3 +146,10 @@ class Bottleneck:
         matrix = CompressedRows(rows, entries.columns[by_row], entries.values[by_row], size)
         rounding = 16 * torch.finfo(self.dtype).eps * self.weights.abs().to(self.dtype)[:, None]
         return Block(samples, matrix, touched.long(), transposed, matrix @ rounding)
+
+
+def _of_rows(entries: Entries, mask: Tensor) -> Entries:
+    """The entries of the rows in a mask, with those rows numbered from 0."""
+    kept = mask.index_select(0, entries.rows).nonzero()[:, 0]
+    rows, columns, values = (each.index_select(0, kept) for each in entries)
+    return Entries(mask.cumsum(0, dtype=torch.int32).sub_(1).index_select(0, rows), columns, values)

@@ -14,12 +14,17 @@ def cheapest_clusters(problem: Bottleneck, used: Tensor, sums: Tensor) -> Tensor
 
     sums: (columns, k), the clusters' sums in the columns `used`. In other columns they are 0.
     """
-    n_clusters, weights = sums.shape[1], problem.weights.to(problem.dtype)
     slots = torch.searchsorted(used, problem.used).clamp_max_(len(used) - 1)
     table = sums[slots] * (used[slots] == problem.used)[:, None]
-    table = pad(table.to(weights), (0, -n_clusters % LANES), value=1)
-    labels = used.new_empty(problem.n_samples)
-    for block in problem.blocks(problem.n_samples):
+    return place(problem, problem.blocks(problem.n_samples), table)
+
+
+def place(problem: Bottleneck, blocks: list[Block], sums: Tensor) -> Tensor:
+    """`cheapest_clusters`, for sums in the problem's own columns."""
+    n_clusters, weights = sums.shape[1], problem.weights.to(problem.dtype)
+    table = pad(sums.to(weights), (0, -n_clusters % LANES), value=1)
+    labels = problem.used.new_empty(problem.n_samples)
+    for block in blocks:
         nowhere = table.new_zeros(len(block.threshold), table.shape[1])
         costs = merge_costs(block.rows, table, weights, nowhere)
         labels[block.samples] = costs[:, :n_clusters].argmin(1)
@@ -27,11 +32,17 @@ def cheapest_clusters(problem: Bottleneck, used: Tensor, sums: Tensor) -> Tensor
 
 
 def sweep(
-    blocks: list[Block], weights: Tensor, labels: Tensor, sums: Tensor, quota: Tensor | None
+    blocks: list[Block],
+    weights: Tensor,
+    labels: Tensor,
+    sums: Tensor,
+    quota: Tensor | None,
+    margins: Tensor | None = None,
 ) -> Tensor:
     """Draw each block in turn and merge its samples where it costs least, eqs. (16) and (17).
 
     labels: (n, restarts). sums: (columns, restarts, k). quota: (restarts,) most moves per block.
+    margins: (n,), filled with how far each sample is from moving, in the restart where it is least.
     Returns the new labels.
     """
     # Number the clusters of all restarts in one row, padded as the kernels need it.
@@ -47,8 +58,13 @@ def sweep(
     for block in blocks:
         own, is_own = clusters[block.samples], members[block.samples]
         costs = merge_costs(block.rows, table, weights, is_own)
-        lowest, target = costs[:, :total].unflatten(1, (n_restarts, n_clusters)).min(2)
+        by_restart = costs[:, :total].unflatten(1, (n_restarts, n_clusters))
+        lowest, target = by_restart.min(2)
         gains = costs.gather(1, own) - lowest
+        if margins is not None:
+            second = by_restart.scatter(2, target[..., None], torch.inf).amin(2)
+            margin = ((second - lowest) / block.threshold).nan_to_num(torch.inf)
+            margins[block.samples] = margin.where(gains <= block.threshold, 0).amin(1)
         moving = gains > block.threshold
         # If all of a cluster's samples want to leave it, the last of them stays.
         # The running count goes along rows, since a GPU gives each column only one thread.

@@ -22,14 +22,16 @@ from torch_mvc.methods.dwmvc.information import (
     information_weights,
     joint_distributions,
 )
-from torch_mvc.methods.dwmvc.model import initialise, step
+from torch_mvc.methods.dwmvc.model import Restart
+from torch_mvc.methods.dwmvc.pilot import Pilot, thinned
+from torch_mvc.methods.dwmvc.race import run_restarts
 from torch_mvc.methods.dwmvc.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
-from torch_mvc.ops.sparse import count_entries
+from torch_mvc.ops.sparse import count_entries, take_rows
 
 TABLE_BYTES = 32  # for each column and cluster of each restart
 
@@ -55,6 +57,9 @@ class DWMVC(MultiViewClusterer):
     n_init : restarts, which run together. The one with the best objective is kept.
     init : (n,) labels for the first restart to start from. The others start at random, but
         the last from k-means if a view keeps its samples' sizes.
+    shortcuts : give up restarts that lag behind, let those of a large problem compete on a part
+        of it, and sweep unsettled samples more often than the rest. False runs every restart on
+        all samples to its end.
     max_iter : most sweeps over the samples.
     device : "auto", "cpu", "cuda" or "cuda:N".
     dtype : "float32", or "float64", which has no fused kernel and is several times slower.
@@ -68,7 +73,8 @@ class DWMVC(MultiViewClusterer):
         The b_v are 0 when λ is.
     objective_ : eq. (11), in nats, after each sweep of the restart that was kept.
     n_iter_, converged_ : that restart's sweeps, and whether no single move can improve it.
-    restart_objectives_, restarts_converged_ : each restart's final objective, and whether it ended.
+    restart_objectives_, restarts_converged_ : each restart's last objective, and whether it ran to
+        its end. Where they competed on a part of the problem, both are for that part.
     """
 
     _takes_missing_views = True
@@ -86,6 +92,7 @@ class DWMVC(MultiViewClusterer):
     search: str = "auto"
     n_init: int = 10
     init: Any = None
+    shortcuts: bool = True
 
     _scaler: Scaler = field(init=False)  # it has no recipes if λ is 0 and the scaling "unit"
     _points: list[Tensor] = field(init=False)  # of the similarity, or none if λ is 0
@@ -99,6 +106,7 @@ class DWMVC(MultiViewClusterer):
         check_choice("prior", self.prior, "mass", "uniform")
         check_choice("scaling", self.scaling, *SCALINGS)
         check_integer("n_init", self.n_init)
+        check_choice("shortcuts", self.shortcuts, False, True)
         if self.gamma != math.inf:
             check_number("gamma", self.gamma, positive=True)
         if self.sigma is not None:
@@ -126,45 +134,52 @@ class DWMVC(MultiViewClusterer):
                 f"The similarity keeps each sample's {self.n_neighbors} nearest. "
                 "n_neighbors=None is the paper's dense matrix."
             )
-        problem = self._problem(select_views(samples, self.view), dtype)
-        starts = self._starts(len(samples), generator).to(samples.present.device)
-        state = initialise(problem, starts, self.n_clusters, self.block_size)
-        restarts = state.active
-        for _ in self._iterations():
-            state = step(problem, state)
-            if not state.active:
-                break
-
-        # Restarts that end in the same partition differ by rounding, so the first of them is kept.
-        highest = max(restart.objective for restart in restarts)
-        best = next(restart for restart in restarts if restart.objective >= highest - ROUNDING)
-        self.objective_, self.converged_ = best.history, best.converged
+        problem, pilot = self._problem(select_views(samples, self.view), dtype)
+        rows = pilot.rows if pilot else torch.arange(len(samples), device=problem.used.device)
+        restarts = self._run(pilot.problem if pilot else problem, self._starts(rows, generator))
         self.restart_objectives_ = [restart.objective for restart in restarts]
         self.restarts_converged_ = [restart.converged for restart in restarts]
+        # Restarts that end in the same partition differ by rounding, so the first of them is kept.
+        highest = max(self.restart_objectives_)
+        best = next(restart for restart in restarts if restart.objective >= highest - ROUNDING)
+        if pilot:
+            self.notes_.append(
+                "The restarts ran on a part of the data, and the best went on with all of it. "
+                "shortcuts=False runs each on all."
+            )
+            start = rows.new_full((len(samples),), self.n_clusters).index_put_((rows,), best.labels)
+            (best,) = self._run(problem, start[:, None])
+        self.objective_, self.converged_ = best.history, best.converged
         self._columns = problem.used
         self._sums = problem.cluster_sums(best.labels[:, None], self.n_clusters)[:, 0]
         return best.labels
+
+    def _run(self, problem: Bottleneck, starts: Tensor) -> list[Restart]:
+        k, sweeps = self.n_clusters, self._iterations()
+        return run_restarts(problem, starts, k, self.block_size, sweeps, self.shortcuts)
 
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
         samples = select_views(samples, self.view)
         scaled = self._scaler(samples) if self._scaler.recipes else samples
         contents, queries = contents_and_points(samples, scaled, self._scaler.recipes)
-        counts = [*contents, *self._contexts(queries)]
+        counts = [*contents, *self._contexts(self._points, queries)]
         uniform = self.prior == "uniform"
         joints = joint_distributions(counts, uniform, self._scaler.dtype, self._scales)
-        return cheapest_clusters(self._bottleneck(joints), self._columns, self._sums)
+        return cheapest_clusters(
+            self._bottleneck(joints, self._n_samples), self._columns, self._sums
+        )
 
-    def _problem(self, samples: Samples, dtype: torch.dtype) -> Bottleneck:
-        """Eq. (11) for these views. Sets both kinds of weight."""
+    def _problem(self, samples: Samples, dtype: torch.dtype) -> tuple[Bottleneck, Pilot | None]:
+        """Eq. (11) for these views, and for a part of them if they are large. Sets both kinds of weight."""
         self._scaler, scaled = Scaler([], dtype), samples
         if self.similarity_weight or self.scaling != "unit":
             self._scaler, scaled = fit_scaler(samples, self.scaling, dtype)
         contents, points = contents_and_points(samples, scaled, self._scaler.recipes)
         self._points = points if self.similarity_weight else []
         # The contents p(X, Yᵛ), eq. (6), and then the contexts p(X, X̂ᵛ), eq. (7).
-        counts = [*contents, *self._contexts()]
-        joints = joint_distributions(counts, self.prior == "uniform", dtype)
+        contexts, uniform = self._contexts(self._points), self.prior == "uniform"
+        joints = joint_distributions([*contents, *contexts], uniform, dtype)
         m = len(samples.views)
         self.content_weights_ = self._weights(joints[:m])
         self.context_weights_ = self._weights(joints[m:]) if self._points else np.zeros(m)
@@ -175,43 +190,53 @@ class DWMVC(MultiViewClusterer):
                 "There is nothing to cluster: each view is all zeros, or has proportional rows."
             )
         self._n_samples = len(samples)
-        return self._bottleneck(joints)
+        problem = self._bottleneck(joints, len(samples))
 
-    def _contexts(self, queries: list[Tensor] | None = None) -> list[Tensor]:
-        """Each view's similarities to the fitted samples.
+        part = thinned(contents, self.n_clusters) if self._may_use_a_pilot else None
+        if part is None:
+            return problem, None
+        rows, contents = part
+        if len(rows) < len(samples):
+            contexts = self._contexts([take_rows(view, rows) for view in self._points])
+        joints = joint_distributions([*contents, *contexts], uniform, dtype)
+        return problem, Pilot(self._bottleneck(joints, len(rows)), rows)
+
+    @property
+    def _may_use_a_pilot(self) -> bool:
+        return self.shortcuts and self.n_init > 1 and self.init is None
+
+    def _contexts(self, points: list[Tensor], queries: list[Tensor] | None = None) -> list[Tensor]:
+        """Each view's similarities to the samples of `points`.
 
         In a few dimensions any cut keeps most neighbours together, even in noise. So measurements
         have no context of their own, and share that of all views together.
         """
-        views = range(len(self._points))
         contexts, shared = [], None
-        for v in views:
-            if self._scaler.recipes[v].is_measured and self._points[v].any():
-                shared = self._similarity(views, queries) if shared is None else shared
+        for v, view in enumerate(points):
+            if self._scaler.recipes[v].is_measured and view.any():
+                shared = self._similarity(points, queries) if shared is None else shared
                 contexts.append(shared)
             else:
-                contexts.append(self._similarity([v], queries))
+                contexts.append(self._similarity([view], queries and [queries[v]]))
         return contexts
 
-    def _similarity(self, views: Sequence[int], queries: list[Tensor] | None) -> Tensor:
-        points = [self._points[v] for v in views]
-        asked = None if queries is None else [queries[v] for v in views]
+    def _similarity(self, points: list[Tensor], queries: list[Tensor] | None) -> Tensor:
         if self.n_neighbors is None:
-            return dense_similarity(points, self.sigma, asked)
-        return neighbour_similarity(points, self.sigma, self.n_neighbors, asked)
+            return dense_similarity(points, self.sigma, queries)
+        return neighbour_similarity(points, self.sigma, self.n_neighbors, queries)
 
     def _term_weights(self) -> list[float]:
         """The a_v, and then the λb_v."""
         contexts = self.similarity_weight * self.context_weights_[: len(self._points)]
         return [*self.content_weights_.tolist(), *contexts.tolist()]
 
-    def _bottleneck(self, joints: list[Joint]) -> Bottleneck:
+    def _bottleneck(self, joints: list[Joint], n_samples: int) -> Bottleneck:
         weights = self._term_weights()
         # The one p(x) that I(T; X) needs: uniform, or the weighted mean of the distributions' own.
         marginals = torch.stack([joint.marginal for joint in joints])
         prior = marginals.new_tensor(weights) @ marginals / sum(weights)
         if self.prior == "uniform":
-            prior.fill_(1 / self._n_samples)
+            prior.fill_(1 / n_samples)
         return Bottleneck(joints, weights, (1 + self.similarity_weight) / self.gamma, prior)
 
     def _weights(self, joints: list[Joint]) -> np.ndarray:
@@ -230,16 +255,18 @@ class DWMVC(MultiViewClusterer):
         check_number("The sum of view_weights", sum(given), positive=True)
         return np.divide(given, sum(given))
 
-    def _starts(self, n_samples: int, generator: torch.Generator) -> Tensor:
-        """(n, n_init) partitions: random ones of equal sizes, and any from `init` or k-means."""
-        k = self.n_clusters
+    def _starts(self, rows: Tensor, generator: torch.Generator) -> Tensor:
+        """(rows, n_init) partitions: random ones of equal sizes, and any from `init` or k-means."""
+        n_samples, k = len(rows), self.n_clusters
         draws = [
             torch.randperm(n_samples, generator=generator, device="cpu") % k
             for _ in range(self.n_init)
         ]
         if self._points and self._scaler.sized_share:
             # On a map of few dimensions, single moves rarely mend a cluster that was cut in two.
-            points = Grams(self._points).principal_components(2 * k + 10)
+            points = Grams([take_rows(view, rows) for view in self._points]).principal_components(
+                2 * k + 10
+            )
             labels = kmeans(points, k, self.n_init, generator).labels.cpu()
             if len(labels.unique()) == k:
                 draws[-1] = labels
@@ -248,4 +275,4 @@ class DWMVC(MultiViewClusterer):
             if init.shape != (n_samples,) or not np.array_equal(np.unique(init), np.arange(k)):
                 raise InputError(f"init must give {n_samples} labels that use all of 0 to {k - 1}.")
             draws[0] = torch.from_numpy(init.astype(np.int64))
-        return torch.stack(draws, 1)
+        return torch.stack(draws, 1).to(rows.device)

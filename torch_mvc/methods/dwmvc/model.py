@@ -18,11 +18,16 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.dwmvc.bottleneck import Block, Bottleneck
-from torch_mvc.methods.dwmvc.draw_and_merge import sweep
+from torch_mvc.methods.dwmvc.draw_and_merge import place, sweep
 from torch_mvc.methods.dwmvc.information import phi
 
+# After a sweep of this many terms in which few samples moved, the samples that are nearest to
+# moving are swept by themselves, for as long as they move.
+MIN_REVISITED_TERMS, MAX_REVISITS = 3e7, 30
+REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 5, 0.05, 0.3
 
-@dataclass
+
+@dataclass(eq=False)
 class Restart:
     """One run from one start.
 
@@ -60,36 +65,80 @@ class State(NamedTuple):
 def initialise(
     problem: Bottleneck, starts: Tensor, n_clusters: int, block_size: int | None
 ) -> State:
-    """starts: (n, restarts) labels that leave no cluster empty."""
-    if block_size is None:
-        # More blocks save sweeps, but each block has a fixed cost.
-        n_blocks = min(max(problem.n_entries // 2**17, 4), 16)
-        block_size = math.ceil(problem.n_samples / n_blocks)
-    block_size = min(block_size, problem.n_samples)
-    blocks, sums = problem.blocks(block_size), problem.cluster_sums(starts, n_clusters)
+    """starts: (n, restarts) labels that leave no cluster empty.
+
+    If there is one restart, the label `n_clusters` asks for the cluster that costs a sample least.
+    """
+    blocks = problem.blocks(_block_size(problem, block_size))
+    if (is_unplaced := starts == n_clusters).any():
+        sums = problem.cluster_sums(starts, n_clusters + 1)[:, 0, :-1]
+        placed = place(problem, blocks, sums * (len(starts) / (~is_unplaced).sum()))
+        starts = starts.where(~is_unplaced, placed[:, None])
+    sums, quota = problem.cluster_sums(starts, n_clusters), _block_size(problem, block_size)
     pairs = zip(starts.T, objective(problem, sums).tolist(), strict=True)
-    return State(blocks, [Restart(labels, value, block_size) for labels, value in pairs], sums)
+    return State(blocks, [Restart(labels, value, quota) for labels, value in pairs], sums)
 
 
-def step(problem: Bottleneck, state: State) -> State:
-    """One sweep of draw and merge in every active restart, kept where it raises the objective."""
+def step(problem: Bottleneck, state: State, revisit: bool = False) -> State:
+    """One sweep of draw and merge in every active restart, kept where it raises the objective.
+
+    revisit: go on with the unsettled samples alone. Only a sweep over all can end a restart.
+    """
+    is_large = problem.n_entries * state.sums[0].numel() >= MIN_REVISITED_TERMS
+    margins = None
+    if revisit and is_large:
+        margins = state.sums.new_empty(problem.n_samples, dtype=problem.dtype)
+    state, n_moves = _sweep(problem, state, margins)
+    state = without(state, [restart for restart in state.active if restart.converged])
+    share = REVISITED_PER_MOVED * n_moves / problem.n_samples
+    if margins is None or not state.active or share > MAX_REVISITED_SHARE:
+        return state
+    return _revisit(*problem.lowest(margins, max(share, MIN_REVISITED_SHARE)), state)
+
+
+def without(state: State, ended: list[Restart]) -> State:
+    if not ended:
+        return state
+    going = [slot for slot, restart in enumerate(state.active) if restart not in ended]
+    return State(state.blocks, [state.active[slot] for slot in going], state.sums[:, going])
+
+
+def _block_size(problem: Bottleneck, given: int | None) -> int:
+    # More blocks save sweeps, but each block has a fixed cost.
+    n_blocks = min(max(problem.n_entries // 2**17, 4), 16)
+    return min(given or math.ceil(problem.n_samples / n_blocks), problem.n_samples)
+
+
+def _sweep(problem: Bottleneck, state: State, margins: Tensor | None) -> tuple[State, int]:
+    """Also returns the number of moves that were tried, in all restarts together."""
     blocks, active, sums = state
     labels, quotas = torch.stack([r.labels for r in active], 1), [r.quota for r in active]
     largest_block = max(len(block.threshold) for block in blocks)
     quota = labels.new_tensor(quotas) if min(quotas) < largest_block else None
-    trial = sweep(blocks, problem.weights.to(problem.dtype), labels, sums, quota)
+    trial = sweep(blocks, problem.weights.to(problem.dtype), labels, sums, quota, margins)
 
     # The sweep's own sums are in the problem's type. These float64 ones judge it.
     trial_sums = problem.change_of_sums(labels, trial, sums.shape[2]).add_(sums)
-    outcomes = torch.stack([objective(problem, trial_sums), (trial != labels).sum(0)], 1)
-    for slot, (value, n_moves) in enumerate(outcomes.tolist()):
+    outcomes = torch.stack([objective(problem, trial_sums), (trial != labels).sum(0)], 1).tolist()
+    for slot, (value, n_moves) in enumerate(outcomes):
         if not active[slot].accept(trial[:, slot], value, int(n_moves), len(blocks)):
             trial_sums[:, slot] = sums[:, slot]
+    return State(blocks, active, trial_sums), int(sum(n_moves for _, n_moves in outcomes))
 
-    going = [slot for slot, restart in enumerate(active) if not restart.converged]
-    if len(going) < len(active):
-        active, trial_sums = [active[slot] for slot in going], trial_sums[:, going]
-    return State(blocks, active, trial_sums)
+
+def _revisit(part: Bottleneck, samples: Tensor, state: State) -> State:
+    """Sweep only these samples. The sums still hold all, so the objective is the whole one."""
+    size = min(len(state.blocks[0].threshold), _block_size(part, None))
+    runs = [Restart(each.labels[samples], each.objective, size) for each in state.active]
+    inner = State(part.blocks(size), runs, state.sums)
+    for _ in range(MAX_REVISITS):
+        inner, _ = _sweep(part, inner, None)
+        if all(run.converged for run in runs):
+            break
+    for restart, run in zip(state.active, runs, strict=True):
+        restart.labels = restart.labels.index_put((samples,), run.labels)
+        restart.objective = restart.history[-1] = run.objective
+    return state._replace(sums=inner.sums)
 
 
 def objective(problem: Bottleneck, sums: Tensor) -> Tensor:

@@ -1,0 +1,36 @@
+"""A smaller copy of a large problem, on which the restarts compete before one of them goes on."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
+from torch_mvc.ops.blocks import random_rows
+from torch_mvc.ops.sparse import count_entries, take_columns, take_rows
+
+MIN_TERMS = 3e7  # non-zeros × clusters, below which all restarts run on the whole problem
+MIN_ROWS, ROWS_PER_CLUSTER = 4000, 100
+ROW_ENTRIES = 256  # that a row keeps in each view
+
+
+class Pilot(NamedTuple):
+    problem: Bottleneck
+    rows: Tensor  # its samples, among all
+
+
+def thinned(contents: list[Tensor], n_clusters: int) -> tuple[Tensor, list[Tensor]] | None:
+    """Some rows, and their counts in some of the columns. None if that would save too little."""
+    n, device = len(contents[0]), contents[0].device
+    counts, generator = list(map(count_entries, contents)), torch.Generator().manual_seed(0)
+    n_rows = max(MIN_ROWS, ROWS_PER_CLUSTER * n_clusters)
+    n_rows = n_rows if 2 * n_rows < n else n
+    shares = [min(ROW_ENTRIES * n / max(count, 1), 1) for count in counts]
+    n_kept = n_rows / n * sum(share * count for share, count in zip(shares, counts, strict=True))
+    if sum(counts) * n_clusters < MIN_TERMS or 2 * n_kept > sum(counts):
+        return None
+    rows, kept = random_rows(n, n_rows, generator, device), []
+    for view, share in zip(contents, shares, strict=True):
+        columns = random_rows(view.shape[1], round(share * view.shape[1]), generator, device)
+        kept.append(take_columns(view if n_rows == n else take_rows(view, rows), columns))
+    return rows, kept
