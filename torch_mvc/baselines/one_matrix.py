@@ -7,9 +7,9 @@ from torch import Tensor
 
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base.inputs import select_views
-from torch_mvc.ops.blocks import concatenated, random_rows
+from torch_mvc.ops.blocks import random_rows
 from torch_mvc.ops.fit_scaler import fit_scaler
-from torch_mvc.ops.gram import Grams
+from torch_mvc.ops.gram import Grams, joint_product
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 
@@ -26,11 +26,7 @@ class OneMatrix(NamedTuple):
     def project(self, samples: Samples) -> Samples:
         if self.axes is None or self.mean is None:
             return samples.concatenated()
-        mean, axes = self.mean, self.axes
-        blocks = (
-            (each.concatenated().views[0].to_dense() - mean) @ axes for each in samples.blocks()
-        )
-        return Samples.of_view(concatenated(blocks, len(samples)))
+        return Samples.of_view(joint_product(samples.views, self.axes).sub_(self.mean @ self.axes))
 
 
 def fit_one_matrix(

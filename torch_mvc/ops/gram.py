@@ -62,7 +62,7 @@ class Grams:
         noise = 100 * torch.finfo(values.dtype).eps * values[-1]
         rank = min(rank, self.n_features, int((values > noise).sum()))
         if is_tall:
-            scores = _joint_product(self._dense_views, vectors[:, -rank:].flip(1))
+            scores = joint_product(self._dense_views, vectors[:, -rank:].flip(1))
         else:
             scores = (vectors[:, -rank:] * values[-rank:].sqrt()).flip(1)
         # Eigensolvers choose signs freely; fix them so that all devices start alike.
@@ -81,7 +81,7 @@ def _leading_axes(views: list[Tensor], width: int) -> tuple[Tensor, Tensor]:
     start = seeded_normal((n_features, width), views[0])
 
     def through_samples(block: Tensor) -> Tensor:
-        scores = _joint_product(views, block)
+        scores = joint_product(views, block)
         return torch.cat([view.T @ scores for view in views])
 
     if n_features > 2 * (POWER_STEPS + 1) * width:
@@ -93,11 +93,14 @@ def _leading_axes(views: list[Tensor], width: int) -> tuple[Tensor, Tensor]:
     return eigh(matrix) if n_features <= 3 * width else _subspace_iteration(matrix.matmul, start)
 
 
-def _joint_product(views: list[Tensor], block: Tensor) -> Tensor:
+def joint_product(views: list[Tensor], block: Tensor) -> Tensor:
     """The views, side by side, times a block."""
     total = block.new_zeros(len(views[0]), block.shape[1])
     for view, part in zip(views, block.split([view.shape[1] for view in views]), strict=True):
-        total.addmm_(view, part)
+        if view.is_sparse:
+            total += for_products(view) @ part
+        else:
+            total.addmm_(view, part)
     return total
 
 

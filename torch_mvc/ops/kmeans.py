@@ -6,12 +6,16 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.blocks import cached_blocks
 from torch_mvc.ops.notices import warn_at_limit
+from torch_mvc.ops.scaling import squared_lengths
+from torch_mvc.ops.sparse import group_totals
 
 MAX_LLOYD_STEPS, USUAL_STEPS = 300, 10
 # A restart ends once its centres move by this share of the data's variance.
 TOLERANCE = 1e-6
+# On many samples, only the restarts that lead after a few steps go on.
+MANY_SAMPLES, TRIAL_STEPS, FINALISTS = 20_000, 2, 4
 
 
 class Clustering(NamedTuple):
@@ -40,7 +44,12 @@ def kmeans(
 
     mean = points.mean(0)
     points = points - mean  # distances come from inner products, which cancel less when centred
-    centres, moving = lloyd(points, n_clusters, n_init, generator, n_steps or MAX_LLOYD_STEPS)
+    centres = plus_plus(points, n_clusters, n_init, generator)
+    if n_samples > MANY_SAMPLES:
+        centres = lloyd(points, centres, TRIAL_STEPS)[0]
+        errors = nearest_centres(points, centres)[0].sum(1, dtype=torch.float64)
+        centres = centres[errors.argsort(stable=True)[:FINALISTS]]
+    centres, moving = lloyd(points, centres, n_steps or MAX_LLOYD_STEPS)
     distances, labels = nearest_centres(points, centres)
     best = distances.sum(1, dtype=torch.float64).argmin()
     converged = not len(moving) or best not in moving
@@ -49,23 +58,20 @@ def kmeans(
     return Clustering(labels[best], centres[best] + mean, converged)
 
 
-def lloyd(
-    points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator, n_steps: int
-) -> tuple[Tensor, Tensor]:
-    """The (n_init, k, d) centres of centred points, and the restarts that have not converged."""
+def lloyd(points: Tensor, centres: Tensor, n_steps: int) -> tuple[Tensor, Tensor]:
+    """Better (restarts, k, d) centres of centred points, and the restarts that still move."""
     threshold = TOLERANCE * points.square().sum() / len(points)
-    centres = _plus_plus(points, n_clusters, n_init, generator)
-    moving = torch.arange(n_init, device=points.device)
+    centres, moving = centres.clone(), torch.arange(len(centres), device=points.device)
     for _ in range(n_steps):
         before = centres[moving]
-        centres[moving] = after = lloyd_step(points, before)
+        centres[moving] = after = _lloyd_step(points, before)
         moving = moving[(after - before).square().sum((1, 2)) > threshold]
         if not len(moving):
             break
     return centres, moving
 
 
-def _plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:
+def plus_plus(points: Tensor, n_clusters: int, n_init: int, generator: torch.Generator) -> Tensor:
     """Greedy k-means++: each centre is the best of a few draws weighted by squared distance."""
     n_samples, device = len(points), points.device
     shape = (n_clusters, n_init, 2 + int(math.log(n_clusters)))
@@ -95,25 +101,22 @@ def nearest_centres(points: Tensor, centres: Tensor) -> tuple[Tensor, Tensor]:
     """Squared distance to, and index of, each point's nearest centre: both (restarts, n)."""
     flat = centres.flatten(0, 1)
     squares = flat.square().sum(1)
-    nearest = [
-        torch.addmm(squares, points[rows], flat.T, alpha=-2).unflatten(1, centres.shape[:2]).min(2)
-        for rows in row_blocks(len(points), len(flat), points.device)
-    ]
-    distances, labels = (torch.cat(parts).T for parts in zip(*nearest, strict=True))
-    return distances + points.square().sum(1), labels
+    distances = points.new_empty(len(points), len(centres))
+    labels = torch.empty_like(distances, dtype=torch.int64)
+    for rows in cached_blocks(len(points), len(flat) // 4, points.device):
+        scores = torch.addmm(squares, points[rows], flat.T, alpha=-2)
+        distances[rows], labels[rows] = scores.unflatten(1, centres.shape[:2]).min(2)
+    distances, labels = distances.T, labels.T
+    return distances + squared_lengths(points), labels
 
 
-def lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
+def _lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
     """Move each centre to the mean of its points, or if it has none to a badly served point."""
     n_restarts, n_clusters, _ = centres.shape
     distances, labels = nearest_centres(points, centres)
-    sums, counts = torch.zeros_like(centres), centres.new_zeros(n_restarts, n_clusters, 1)
-    for rows in row_blocks(len(points), n_restarts * n_clusters, points.device):
-        # A product with the membership matrix: atomic additions would differ from run to run.
-        members = points.new_zeros(n_restarts, n_clusters, rows.stop - rows.start)
-        members.scatter_(1, labels[:, None, rows], 1.0)
-        sums += members @ points[rows]
-        counts += members.sum(2, keepdim=True)
+    offsets = torch.arange(0, n_restarts * n_clusters, n_clusters, device=points.device)
+    sums, counts = group_totals(labels + offsets[:, None], points, n_restarts * n_clusters)
+    sums, counts = sums.view_as(centres), counts.view(n_restarts, n_clusters, 1)
     empty = counts == 0
     if not empty.any():
         return sums / counts

@@ -106,11 +106,20 @@ def _sum_rows(block: Tensor, rows: Tensor, starts: Tensor, weights: Tensor | Non
     )
 
 
+def group_totals(groups: Tensor, points: Tensor, n_groups: int) -> tuple[Tensor, Tensor]:
+    """The sum of the (n, d) points in each group, and their number. groups: (..., n).
+
+    Atomic additions would differ from run to run, so the terms are sorted by group.
+    """
+    ordered, order = groups.flatten().int().sort(stable=True)
+    members = CompressedRows(ordered, order % len(points), points.new_ones(len(order)), n_groups)
+    return members @ points, members.starts.diff()
+
+
 def group_means(groups: Tensor, points: Tensor, n_groups: int) -> Tensor:
     """The mean of the (n, d) points in each group, or zeros for a group that has none."""
-    ordered, rows = groups.sort(stable=True)
-    shares = 1 / group_sums(groups, torch.ones_like(points[:, 0]), n_groups)[ordered]
-    return CompressedRows(ordered, rows, shares, n_groups) @ points
+    sums, counts = group_totals(groups, points, n_groups)
+    return sums / counts.clamp_min(1)[:, None]
 
 
 def transposed(matrix: Tensor) -> Tensor:

@@ -13,7 +13,7 @@ from torch_mvc.methods.auto.judge import Verdict, judge, link_tables, membership
 from torch_mvc.methods.auto.merging import cut, merge
 from torch_mvc.ops.blocks import row_blocks
 from torch_mvc.ops.gram import squared_distances
-from torch_mvc.ops.kmeans import lloyd, nearest_centres
+from torch_mvc.ops.kmeans import lloyd, nearest_centres, plus_plus
 from torch_mvc.ops.sparse import CompressedRows, group_means, group_sums
 
 PIECES_PER_CLUSTER, MIN_PIECES, MIN_PIECE_SIZE = 3, 16, 4
@@ -174,7 +174,8 @@ def _split(
     points: Tensor, n_pieces: int, n_trees: int, n_steps: int, generator: torch.Generator
 ) -> Tensor:
     """(trees, n) labels from k-means. Every piece has a sample, even if many points coincide."""
-    pieces = nearest_centres(points, lloyd(points, n_pieces, n_trees, generator, n_steps)[0])[1]
+    centres = lloyd(points, plus_plus(points, n_pieces, n_trees, generator), n_steps)[0]
+    pieces = nearest_centres(points, centres)[1]
     if occupied(pieces, n_pieces).all():
         return pieces
     dealt = torch.arange(len(points), device=points.device).expand_as(pieces) % n_pieces

@@ -47,7 +47,9 @@ def as_array(ids: list[Hashable] | None) -> np.ndarray | None:
 
 
 def _as_list(views: Any, fitted: Schema | None) -> tuple[list[Any], list[str] | None]:
-    views, names = getattr(views, "mod", views), fitted.view_names if fitted else None  # MuData
+    if isinstance(getattr(views, "mod", None), Mapping):  # MuData
+        views = views.mod
+    names = fitted.view_names if fitted else None
     if isinstance(views, Mapping):
         by_name = {str(name): view for name, view in views.items()}
         if unknown := [name for name in by_name if names and name not in names]:

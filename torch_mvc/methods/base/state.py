@@ -18,7 +18,7 @@ Method = TypeVar("Method", bound=type[Any])
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(field,))
-def estimator(cls: Method) -> Method:
+def estimator[Method: type[Any]](cls: Method) -> Method:
     """Read a class's fields as `dataclass` does, and write the constructor that stores them.
 
     The class itself must not be a dataclass, which Hydra and pandas would take apart. So the fields

@@ -171,7 +171,7 @@ class DWMVC(MultiViewClusterer):
         )
 
     def _problem(self, samples: Samples, dtype: torch.dtype) -> tuple[Bottleneck, Pilot | None]:
-        """Eq. (11) for these views, and for a part of them if they are large. Sets both kinds of weight."""
+        """Eq. (11) for these views, and for a part if they are large. Sets both kinds of weight."""
         self._scaler, scaled = Scaler([], dtype), samples
         if self.similarity_weight or self.scaling != "unit":
             self._scaler, scaled = fit_scaler(samples, self.scaling, dtype)

@@ -23,7 +23,7 @@ from torch_mvc.methods.dwmvc.information import phi
 
 # After a sweep of this many terms in which few samples moved, the samples that are nearest to
 # moving are swept by themselves, for as long as they move.
-MIN_REVISITED_TERMS, MAX_REVISITS = 3e7, 30
+MIN_REVISITED_TERMS, MAX_REVISITS = 4e6, 30
 REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 5, 0.05, 0.3
 
 
@@ -82,18 +82,19 @@ def initialise(
 def step(problem: Bottleneck, state: State, revisit: bool = False) -> State:
     """One sweep of draw and merge in every active restart, kept where it raises the objective.
 
-    revisit: go on with the unsettled samples alone. Only a sweep over all can end a restart.
+    revisit: the last restart goes on with its unsettled samples. Only a sweep over all can end it.
     """
     is_large = problem.n_entries * state.sums[0].numel() >= MIN_REVISITED_TERMS
     margins = None
-    if revisit and is_large:
+    if revisit and is_large and len(state.active) == 1:
         margins = state.sums.new_empty(problem.n_samples, dtype=problem.dtype)
     state, n_moves = _sweep(problem, state, margins)
     state = without(state, [restart for restart in state.active if restart.converged])
-    share = REVISITED_PER_MOVED * n_moves / problem.n_samples
-    if margins is None or not state.active or share > MAX_REVISITED_SHARE:
+    share = max(REVISITED_PER_MOVED * n_moves / problem.n_samples, MIN_REVISITED_SHARE)
+    is_worthwhile = problem.n_shards < share * problem.n_samples and share <= MAX_REVISITED_SHARE
+    if margins is None or not state.active or not is_worthwhile:
         return state
-    return _revisit(*problem.lowest(margins, max(share, MIN_REVISITED_SHARE)), state)
+    return _revisit(*problem.lowest(margins, share), state)
 
 
 def without(state: State, ended: list[Restart]) -> State:
@@ -106,6 +107,8 @@ def without(state: State, ended: list[Restart]) -> State:
 def _block_size(problem: Bottleneck, given: int | None) -> int:
     # More blocks save sweeps, but each block has a fixed cost.
     n_blocks = min(max(problem.n_entries // 2**17, 4), 16)
+    if problem.n_shards > 1 and 2 * problem.n_shards >= n_blocks:
+        n_blocks = problem.n_shards  # dealing a shard into two blocks would cost a sort
     return min(given or math.ceil(problem.n_samples / n_blocks), problem.n_samples)
 
 
@@ -128,17 +131,18 @@ def _sweep(problem: Bottleneck, state: State, margins: Tensor | None) -> tuple[S
 
 def _revisit(part: Bottleneck, samples: Tensor, state: State) -> State:
     """Sweep only these samples. The sums still hold all, so the objective is the whole one."""
+    (restart,), sums = state.active, state.sums
     size = min(len(state.blocks[0].threshold), _block_size(part, None))
-    runs = [Restart(each.labels[samples], each.objective, size) for each in state.active]
-    inner = State(part.blocks(size), runs, state.sums)
+    run = Restart(restart.labels[samples], restart.objective, size)
+    blocks = part.blocks(size)
     for _ in range(MAX_REVISITS):
-        inner, _ = _sweep(part, inner, None)
-        if all(run.converged for run in runs):
+        inner = step(part, State(blocks, [run], sums), revisit=True)
+        if run.converged:  # its last sweep changed nothing
             break
-    for restart, run in zip(state.active, runs, strict=True):
-        restart.labels = restart.labels.index_put((samples,), run.labels)
-        restart.objective = restart.history[-1] = run.objective
-    return state._replace(sums=inner.sums)
+        sums = inner.sums
+    restart.labels = restart.labels.index_put((samples,), run.labels)
+    restart.objective = restart.history[-1] = run.objective
+    return state._replace(sums=sums)
 
 
 def objective(problem: Bottleneck, sums: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from torch_mvc.ops.blocks import random_rows
 from torch_mvc.ops.gram import principal_axes
-from torch_mvc.ops.kmeans import lloyd_step, nearest_centres
+from torch_mvc.ops.kmeans import lloyd, nearest_centres
 from torch_mvc.ops.neighbours.closeness import Closeness
 from torch_mvc.ops.neighbours.exact import exact_search
 from torch_mvc.ops.samples import Samples
@@ -19,7 +19,7 @@ from torch_mvc.ops.sparse import for_products, group_means, take_columns, take_r
 
 SKETCH_WIDTH, MIN_VIEW_WIDTH, SKETCH_ROWS = 64, 24, 2048
 MIN_CAPACITY, MEAN_FILL = 128, 0.7
-ROWS_PER_CELL, LLOYD_STEPS = 24, 4  # for k-means, which need only be rough
+ROWS_PER_CELL, LLOYD_STEPS = 20, 4  # for k-means, which need only be rough
 
 
 class Cells:
@@ -96,8 +96,7 @@ def _rough_kmeans(points: Tensor, n_groups: int, generator: torch.Generator) -> 
     """Groups that are near each other mostly get consecutive numbers."""
     some = points[random_rows(len(points), ROWS_PER_CELL * n_groups, generator, points.device)]
     centres = some[random_rows(len(some), n_groups, generator, points.device)][None]
-    for _ in range(LLOYD_STEPS):
-        centres = lloyd_step(some, centres)
+    centres = lloyd(some, centres, LLOYD_STEPS)[0]
     regions = nearest_centres(centres[0], centres[:, :: math.isqrt(n_groups)])[1][0]
     return nearest_centres(points, centres[:, regions.argsort(stable=True)])[1][0]
 

@@ -112,21 +112,27 @@ def _accumulate(row: int | np.int64, arrays: Arrays) -> None:
     starts, columns, values, weights, sums, owners, least, inverses, logs, costs = arrays
     n_entries, width = starts[row + 1] - starts[row], costs.shape[1]
     # Row 0 has the small entries and row 1 the rest. Spare places have no weight.
-    c, counts = np.zeros((2, n_entries + 4), np.uint32), np.zeros(2, np.int64)
+    c, floors = np.zeros((2, n_entries + 4), np.uint32), np.empty(n_entries + 1, float32)
+    n_small = n_rest = np.uint64(0)
     x, w = np.full(c.shape, TINY), np.zeros(c.shape, float32)
     for entry in range(starts[row], starts[row + 1]):
         column, value = np.uint32(columns[entry]), max(values[entry], TINY)
         kind = np.uint32(value >= SMALL_RATIO * least[column])
-        slot = np.uint64(counts[kind])
+        slot = n_rest if kind else n_small
         c[kind, slot], x[kind, slot], w[kind, slot] = column, value, weights[column]
-        counts[kind] += 1
+        floors[n_small] = least[column]
+        n_small, n_rest = n_small + np.uint64(1 - kind), n_rest + np.uint64(kind)
+    counts = np.int64(n_small), np.int64(n_rest)
     c[0, counts[0] :] = c[0, 0]  # a column that has tables
 
     total, own = np.zeros(width, float32), owners[row].copy()
     sign, shared = float32(1) - own - own, 0.0
+    small, small_weights = x[0], w[0]
+    for i in range(counts[0]):  # apart from the sum, so that it vectorises
+        small_weights[i] *= small[i]
+        floors[i] = small_weights[i] * _log(small[i] / floors[i])
     for i in range(counts[0]):
-        w[0, i] *= x[0, i]
-        shared += w[0, i] * _log(x[0, i] / least[c[0, i]])
+        shared += floors[i]
     for i in range(0, counts[0], 4):
         c0, c1, c2, c3 = c[0, i], c[0, i + 1], c[0, i + 2], c[0, i + 3]
         x0, x1, x2, x3 = x[0, i], x[0, i + 1], x[0, i + 2], x[0, i + 3]
