@@ -8,6 +8,7 @@ mvlearn and imml pin old libraries or need many, so install them by hand:
 import numpy as np
 import pandas as pd
 import scipy.sparse
+import sklearn.metrics.cluster
 from sklearn.cluster import KMeans, SpectralClustering
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import normalize
@@ -50,6 +51,8 @@ def cotrained(views, n_clusters, seed=0):
 
 
 def nemo(views, n_clusters):
+    # imml imports this name for another method, and scikit-learn 1.10 no longer has it.
+    vars(sklearn.metrics.cluster).setdefault("entropy", None)
     from imml.cluster import NEMO
 
     return NEMO(n_clusters=n_clusters, random_state=0).fit_predict(views)

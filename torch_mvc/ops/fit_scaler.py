@@ -118,7 +118,9 @@ def _wide_recipe(view: Tensor, present: Tensor, dtype: torch.dtype) -> tuple[Rec
     if is_mostly_zeros(view, present):
         return recipe, scaled
     sized = recipe._replace(unit=False)
-    logs = by_blocks(lambda *part: log_lengths(sized.apply(*part, view.dtype)), view, present)
+    logs = by_blocks(
+        lambda rows, has: log_lengths(sized.apply(rows, has, view.dtype)), view, present
+    )
     logs = logs[logs.isfinite()]
     if _length_separation(logs) < MIN_SIZE_SEPARATION:
         return recipe, scaled

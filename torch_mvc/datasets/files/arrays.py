@@ -21,7 +21,7 @@ def read_matlab(path: Path, options: Options) -> list[Variable]:
 
         contents = mat73.loadmat(path, verbose=False)
     else:
-        contents = scipy.io.loadmat(path)
+        contents = scipy.io.loadmat(path, spmatrix=True)
     contents = {name: value for name, value in contents.items() if not name.startswith("__")}
     variables = list(unpack("", contents, path))
     for variable in variables:
@@ -48,7 +48,9 @@ def read_matrix_market(path: Path, options: Options) -> list[Variable]:
         file.seek(max(path.stat().st_size - 1, 0))
         is_ended = file.read() == b"\n" or path.suffix.lower() != ".mtx"
     # SciPy's parser can crash the process on a last line that was cut short.
-    matrix = scipy.io.mmread(path if is_ended else io.BytesIO(path.read_bytes() + b"\n"))
+    matrix = scipy.io.mmread(
+        path if is_ended else io.BytesIO(path.read_bytes() + b"\n"), spmatrix=True
+    )
     if companions(path):
         return label_matrix(matrix, path)
     matrix = matrix.tocsr() if scipy.sparse.issparse(matrix) else matrix

@@ -22,7 +22,7 @@ def read_workbook(path: Path, options: Options) -> list[Variable]:
         for name, sheet in zip(workbook.sheet_names, workbook.book.worksheets, strict=True):
             cells = pd.DataFrame()
             if sheet.sheet_state == "visible" and not options.names("ignore", [name]):
-                cells = workbook.parse(name, header=None, dtype=object, na_filter=False)
+                cells = pd.read_excel(workbook, name, header=None, dtype=object, na_filter=False)
             if cells.empty:
                 variables.append(unused(name, path))
                 continue

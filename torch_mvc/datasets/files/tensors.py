@@ -1,6 +1,7 @@
 """PyTorch and safetensors files."""
 
 import pickle
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,8 @@ from torch_mvc.errors import InputError
 def read_torch(path: Path, options: Options) -> list[Variable]:
     try:
         # Unchecked, a damaged sparse tensor would read outside its memory.
-        with torch.sparse.check_sparse_tensor_invariants():
+        with torch.sparse.check_sparse_tensor_invariants(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Validating sparse tensor invariants")
             contents = torch.load(path, map_location="cpu", weights_only=True)
     except pickle.UnpicklingError as error:  # torch's own message advises the unsafe way
         raise InputError(
