@@ -1,6 +1,7 @@
 """What the benchmarks share: arguments, timing, scoring and the report of goals."""
 
 import argparse
+import ctypes
 import multiprocessing
 import platform
 import re
@@ -51,7 +52,7 @@ def seconds(function, repeats=5, warm_up=True):
 def cost(function, device="cpu"):
     """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process.
 
-    The latter needs Linux, and misses the reuse of memory that earlier work has freed.
+    The latter needs Linux with glibc.
     """
     if device == "cuda":
         torch.cuda.reset_peak_memory_stats()
@@ -60,6 +61,7 @@ def cost(function, device="cpu"):
     def gigabytes(field):
         return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
 
+    ctypes.CDLL("libc.so.6").malloc_trim(0)  # or the reuse of freed memory would be missed
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before = gigabytes("VmRSS")
     return seconds(function, repeats=1, warm_up=False), gigabytes("VmHWM") - before

@@ -192,7 +192,7 @@ class DWMVC(MultiViewClusterer):
         self._n_samples = len(samples)
         problem = self._bottleneck(joints, len(samples))
 
-        part = thinned(contents, self.n_clusters) if self._may_use_a_pilot else None
+        part = thinned(contents, contexts, self.n_clusters) if self._may_use_a_pilot else None
         if part is None:
             return problem, None
         rows, contents = part

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.sparse import count_entries, group_sums, take_rows
+from torch_mvc.ops.sparse import CompressedRows, count_entries, for_products, group_sums
 
 # Shards bound the memory of the set-up. They also set the order in which samples are visited, and
 # with it the answer, so they are the same on every device.
@@ -56,10 +56,10 @@ class Joint:
         self.marginal = torch.empty(n_samples, dtype=torch.float64, device=device)
         self.features, entropy = self.marginal.new_zeros(2 * width), self.marginal.new_zeros(())
         self.shards: list[Entries] = []
+        source = for_products(view)
         for shard in range(n_shards):
             samples = torch.arange(shard, n_samples, n_shards, device=device)
-            part = (view if n_shards == 1 else take_rows(view, samples)).to_sparse_coo()
-            (rows, columns), signed = part.indices(), part.values()
+            rows, columns, signed = _entries(source, samples)
             columns, values = columns.add(signed < 0, alpha=width), signed.double().abs().div_(peak)
             totals = group_sums(rows, values, len(samples))
             if uniform:
@@ -94,6 +94,16 @@ def information_weights(joints: list[Joint]) -> np.ndarray:
     return information / (information.sum() or 1)
 
 
+def _entries(view: Tensor | CompressedRows, samples: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """The row, column and value of each non-zero of these samples."""
+    if isinstance(view, CompressedRows):
+        part = view.take(samples)
+        return part.owners(), part.columns, part.values
+    dense = view.index_select(0, samples)
+    rows, columns = dense.nonzero(as_tuple=True)
+    return rows, columns, dense.flatten().index_select(0, columns.add(rows, alpha=dense.shape[1]))
+
+
 def _peak(view: Tensor) -> float:
     values = view.values() if view.is_sparse else view
-    return float(values.abs().max()) if values.any() else 1
+    return (float(max(values.max(), -values.min())) or 1) if values.numel() else 1

@@ -23,8 +23,8 @@ from torch_mvc.methods.dwmvc.information import phi
 
 # After a sweep of this many terms in which few samples moved, the samples that are nearest to
 # moving are swept by themselves, for as long as they move.
-MIN_REVISITED_TERMS, MAX_REVISITS = 4e6, 30
-REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 5, 0.05, 0.3
+MIN_REVISITED_TERMS, MAX_REVISITS = 1e7, 30
+REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 5, 0.1, 0.3
 
 
 @dataclass(eq=False)
@@ -71,7 +71,8 @@ def initialise(
     """
     blocks = problem.blocks(_block_size(problem, block_size))
     if (is_unplaced := starts == n_clusters).any():
-        sums = problem.cluster_sums(starts, n_clusters + 1)[:, 0, :-1]
+        nowhere = torch.full_like(starts, n_clusters)
+        sums = problem.change_of_sums(nowhere, starts, n_clusters + 1)[:, 0, :-1]
         placed = place(problem, blocks, sums * (len(starts) / (~is_unplaced).sum()))
         starts = starts.where(~is_unplaced, placed[:, None])
     sums, quota = problem.cluster_sums(starts, n_clusters), _block_size(problem, block_size)
@@ -131,18 +132,17 @@ def _sweep(problem: Bottleneck, state: State, margins: Tensor | None) -> tuple[S
 
 def _revisit(part: Bottleneck, samples: Tensor, state: State) -> State:
     """Sweep only these samples. The sums still hold all, so the objective is the whole one."""
-    (restart,), sums = state.active, state.sums
+    (restart,) = state.active
     size = min(len(state.blocks[0].threshold), _block_size(part, None))
     run = Restart(restart.labels[samples], restart.objective, size)
-    blocks = part.blocks(size)
+    inner = State(part.blocks(size), [run], state.sums)
     for _ in range(MAX_REVISITS):
-        inner = step(part, State(blocks, [run], sums), revisit=True)
-        if run.converged:  # its last sweep changed nothing
+        inner, _ = _sweep(part, inner, None)
+        if run.converged:
             break
-        sums = inner.sums
     restart.labels = restart.labels.index_put((samples,), run.labels)
     restart.objective = restart.history[-1] = run.objective
-    return state._replace(sums=sums)
+    return state._replace(sums=inner.sums)
 
 
 def objective(problem: Bottleneck, sums: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
 from torch_mvc.ops.blocks import random_rows
 from torch_mvc.ops.sparse import count_entries, take_columns, take_rows
 
-MIN_TERMS = 3e7  # non-zeros × clusters, below which all restarts run on the whole problem
+MIN_TERMS = 3e7  # non-zeros × clusters, below which a problem of few samples is not thinned
 MIN_ROWS, ROWS_PER_CLUSTER = 4000, 100
 ROW_ENTRIES = 256  # that a row keeps in each view
 
@@ -19,15 +19,19 @@ class Pilot(NamedTuple):
     rows: Tensor  # its samples, among all
 
 
-def thinned(contents: list[Tensor], n_clusters: int) -> tuple[Tensor, list[Tensor]] | None:
+def thinned(
+    contents: list[Tensor], contexts: list[Tensor], n_clusters: int
+) -> tuple[Tensor, list[Tensor]] | None:
     """Some rows, and their counts in some of the columns. None if that would save too little."""
     n, device = len(contents[0]), contents[0].device
     counts, generator = list(map(count_entries, contents)), torch.Generator().manual_seed(0)
     n_rows = max(MIN_ROWS, ROWS_PER_CLUSTER * n_clusters)
-    n_rows = n_rows if 2 * n_rows < n else n
+    n_rows = n_rows if 3 * n_rows < n else n
     shares = [min(ROW_ENTRIES * n / max(count, 1), 1) for count in counts]
-    n_kept = n_rows / n * sum(share * count for share, count in zip(shares, counts, strict=True))
-    if sum(counts) * n_clusters < MIN_TERMS or 2 * n_kept > sum(counts):
+    n_links = sum(map(count_entries, contexts))
+    n_entries = n_links + sum(counts)
+    n_kept = n_rows / n * (n_links + sum(min(count, ROW_ENTRIES * n) for count in counts))
+    if (n_rows == n and n_entries * n_clusters < MIN_TERMS) or 2 * n_kept > n_entries:
         return None
     rows, kept = random_rows(n, n_rows, generator, device), []
     for view, share in zip(contents, shares, strict=True):

@@ -15,11 +15,13 @@ class Links(NamedTuple):
 
     def matrix(self, n_samples: int | None = None) -> Tensor:
         """The (queries, n_samples) COO matrix of the weights that are not 0. Square by default."""
-        rows, slots = self.weights.nonzero(as_tuple=True)
-        indices = torch.stack([rows, self.columns[rows, slots]])
-        shape = len(self.weights), n_samples or len(self.weights)
-        is_sorted = bool((self.columns.diff() > 0).all())  # which spares the sort of all entries
-        return coo_matrix(indices, self.weights[rows, slots], shape, is_coalesced=is_sorted)
+        columns, order = self.columns.sort(stable=True)  # far cheaper than a sort of all entries
+        weights = self.weights.gather(1, order)
+        rows, slots = weights.nonzero(as_tuple=True)
+        indices = torch.stack([rows, columns[rows, slots]])
+        shape = len(weights), n_samples or len(weights)
+        are_distinct = bool(columns.diff().all())
+        return coo_matrix(indices, weights[rows, slots], shape, is_coalesced=are_distinct)
 
     def sums(self, values: Tensor) -> Tensor:
         """The weighted sum of the linked samples' rows: (n_samples, d) -> (queries, d)."""
