@@ -12,11 +12,11 @@ from sklearn.metrics.cluster import contingency_matrix
 from sklearn.preprocessing import scale
 
 from benchmarks import peers
-from benchmarks.common import cost, in_fresh_process, main, seconds, verdict
+from benchmarks.common import main, seconds, verdict
 from benchmarks.problems import GROUPS, TABLES, available, problem
 from benchmarks.speed import PEER_GOALS
 from torch_mvc import AutoMVC
-from torch_mvc.datasets import load_dataset, make_synthetic
+from torch_mvc.datasets import load_dataset
 from torch_mvc.datasets.registry import SUITE
 from torch_mvc.metrics import evaluate
 
@@ -166,19 +166,6 @@ def beside_nemo(device):
         print(f"{name:<14}{nemo:9.2f}{cells}", flush=True)
 
 
-def large_fit(n_samples, device):
-    data, model = make_synthetic(n_samples), AutoMVC(20, device=device, random_state=0)
-    used = cost(lambda: model.set_params(verbose=False).fit(data.views), device)
-    return *used, 100 * evaluate(data.labels, model.labels_)["acc"]
-
-
-def scaling(device):
-    """the synthetic data, 3 views of 256 features and 20 clusters, at growing sizes."""
-    for n_samples in (5_000, 20_000, 50_000, *[200_000] * (device == "cuda")):
-        time, gigabytes, acc = in_fresh_process(large_fit, n_samples, device)
-        print(f"{n_samples:>8,}{time:8.1f} s{gigabytes:6.1f} GB   ACC {acc:.1f}", flush=True)
-
-
 if __name__ == "__main__":
     quality = [accuracy, counts, gaps, confidence, new_and_missing]
-    main([*quality, speed, beside_nemo, scaling], __doc__)
+    main([*quality, speed, beside_nemo], __doc__)

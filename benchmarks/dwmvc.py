@@ -1,5 +1,7 @@
 """Accuracy and speed of DWMVC, against the paper, sib-clustering and the project's goals."""
 
+from functools import partial
+
 import numpy as np
 import scipy.sparse
 import scipy.stats
@@ -11,6 +13,7 @@ from torch_mvc.datasets import Dataset, load_dataset
 from torch_mvc.datasets.registry import SUITE
 from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.methods.dwmvc.merge_cost import merge_costs
+from torch_mvc.metrics import evaluate
 
 PAPER_REUTERS = paper_scores("dwmvc", "reuters")
 RESTARTS_GOAL = 56
@@ -42,11 +45,43 @@ def suite(device):
     print(f"{'mean':13}", *map(pair, np.mean(table, 0)), sep="   ")
 
 
+def shortcuts(device):
+    """Seconds, objective and ACC, mean of 3 seeds, with the shortcuts and without (orl, coil20: 1)."""
+    table = []
+    for name in (*SUITE, "coil20"):
+        data, row = load_dataset(name), []
+        for is_on in (True, False):
+            runs = []
+            for seed in range(3 if is_on or name not in ("orl", "coil20") else 1):
+                model = DWMVC(
+                    data.n_classes, shortcuts=is_on, device=device, random_state=seed, verbose=False
+                )
+                time = seconds(partial(model.fit, data.views), 1, warm_up=not table and not row)
+                runs.append(
+                    [time, model.objective_[-1], 100 * evaluate(data.labels, model.labels_)["acc"]]
+                )
+            row += list(np.mean(runs, 0))
+        table.append(row)
+        print(f"{name:13}", *(f"{value:8.3f}" for value in row), flush=True)
+    print(f"{'mean':13}", *(f"{value:8.3f}" for value in np.mean(table, 0)))
+
+
+def selection(device):
+    """ACC, mean of 3 seeds: all features, and refits on a half and a tenth of them."""
+    table = []
+    for name in SUITE:
+        models = (DWMVC(n_features_to_select=share, device=device) for share in (None, 0.5, 0.1))
+        table.append([mean_scores(model, load_dataset(name), 3)[0] for model in models])
+        print(f"{name:13}", *(f"{value:6.1f}" for value in table[-1]), flush=True)
+    print(f"{'mean':13}", *(f"{value:6.1f}" for value in np.mean(table, 0)))
+
+
 def blocks(device):
     """Final objective from the same starts, mean ± standard error: blocks, then one at a time."""
     for name in ("msrc", "3sources", "bbcsport", "reuters"):
         data = load_dataset(name)
         model = DWMVC(data.n_classes, n_init=100, device=device, random_state=0, verbose=False)
+        model.set_params(shortcuts=False)
         objectives, ended = [], True
         for block_size in (None, 1):
             objectives.append(
@@ -67,7 +102,7 @@ def blocks(device):
 
 
 def sib(device):
-    """Seconds for 10 starts run to convergence at λ = 0, on the same sparse matrix as sib."""
+    """Seconds for 10 starts at λ = 0, on the same sparse matrix as sib."""
     from sib import SIB  # a peer, so only this section needs it
 
     for name in ("reuters", "event8", "bbcsport", "webkb", "ngs"):
@@ -90,7 +125,8 @@ def sib(device):
         print(
             f"{name:9} ours {ours:.2f}   sib {exact:.2f} ({exact / ours:.1f}x)"
             f"   with fast_log {fast:.2f} ({fast / ours:.1f}x)"
-            f"   goal {SPEEDUP_GOAL}x {verdict(min(exact, fast) / ours >= SPEEDUP_GOAL)}",
+            f"   goal {SPEEDUP_GOAL}x {verdict(exact / ours >= SPEEDUP_GOAL)}"
+            f", and {verdict(fast / ours >= SPEEDUP_GOAL)} with fast_log",
             flush=True,
         )
 
@@ -138,4 +174,4 @@ def kernel(device):
 
 
 if __name__ == "__main__":
-    main([reuters, suite, blocks, sib, speed, kernel], __doc__)
+    main([reuters, suite, shortcuts, selection, blocks, sib, speed, kernel], __doc__)

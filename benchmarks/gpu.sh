@@ -45,8 +45,8 @@ benchmark 600 subspace_fusion defaults tuned
 benchmark 600 dwmvc reuters suite
 benchmark 900 auto counts confidence
 benchmark 900 speed steps gaps
-benchmark 1800 auto scaling
-benchmark 3600 speed scaling
+benchmark 900 large recall growth million
+benchmark 900 speed scaling
 
 cat "$out/summary.txt"
 exit $failed

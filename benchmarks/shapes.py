@@ -63,7 +63,7 @@ def compare(name, data, device):
 
 
 def library(device):
-    """Seconds for NEMO; then each method's fit, speed-up, 500 predictions and ACC. The goal is 2x."""
+    """Seconds for NEMO; each method's fit, speed-up, 500 predictions and ACC. The goal is 2x."""
     print(f"{'':16}NEMO |", *(f"{name:20} |" for name in METHODS))
     with warnings.catch_warnings(action="ignore"):
         peers.nemo(peers.prepared(planted(100, 2, [5, 5]).views), 2)

@@ -46,9 +46,9 @@ STEPS = {
     DWMVC: ("_similarity", "joint_distributions", "_bottleneck", "merge_costs", "change_of_sums"),
 }
 PEER_GOALS = ("webkb", "reuters", "event8", "handwritten")
-SIZES = {"cpu": (1000, 5000, 20_000, 50_000), "cuda": (5000, 20_000, 100_000, 10**6)}
+SIZES = {"cpu": (1000, 5000, 20_000, 50_000), "cuda": (5000, 20_000, 100_000)}
 # Seconds and GB, on two cores or an H100.
-LARGE_GOALS = {("cpu", 50_000): (300, 4), ("cuda", 100_000): (10, 8), ("cuda", 10**6): (300, 40)}
+LARGE_GOALS = {("cpu", 50_000): (300, 4), ("cuda", 100_000): (10, 8)}
 
 
 def topics(n_samples=10_000, n_clusters=10, n_words=30_000, length=80):

@@ -7,6 +7,7 @@ sigma: null
 scaling: auto  # unit: every view is counts, as in the paper
 view_weights: information
 view: null
+n_features_to_select: null  # a number or share of each view's features to fit again on
 block_size: null
 n_init: 10
 init: null

@@ -1,22 +1,17 @@
 """What a fit chose and why, in words."""
 
-from torch import Tensor
-
 from torch_mvc.methods.auto.cluster_count import Rating
 from torch_mvc.methods.auto.space import Space, are_unrelated
 
 
-def cautions(spaces: list[Space], copies: Tensor) -> list[str]:
+def cautions(spaces: list[Space]) -> list[str]:
     """What in the data should make a user doubt the clusters."""
-    present, notes = spaces[-1].samples.present, []
-    if blank := int(copies[~present.any(1)].sum()):
-        notes.append(f"{blank} samples have only zeros or constants, and a confidence of 0.")
-    if are_unrelated(spaces):
-        notes.append(
-            "No two views share many more neighbours than chance. They may group the samples in "
-            "different ways, or have their rows in different orders."
-        )
-    return notes
+    if not are_unrelated(spaces):
+        return []
+    return [
+        "No two views share many more neighbours than chance. They may group the samples in "
+        "different ways, or have their rows in different orders."
+    ]
 
 
 def describe_counts(suggested: list[int], ratings: dict[int, Rating]) -> str:

@@ -23,8 +23,8 @@ from torch_mvc.methods.auto.prediction import (
     linear_votes,
     neighbour_links,
     regression,
+    scale_like_fitted,
 )
-from torch_mvc.methods.auto.preparation import scale_like_fitted
 from torch_mvc.methods.auto.results import Results, extend
 from torch_mvc.methods.auto.space import Space, build_spaces
 from torch_mvc.methods.auto.view import MAX_NEAR
@@ -32,6 +32,7 @@ from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.neighbours import Links
+from torch_mvc.ops.notices import note
 from torch_mvc.ops.repeats import Distinct, distinct_samples
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
@@ -162,7 +163,7 @@ class AutoMVC(MultiViewClusterer):
         if count == len(samples):
             distinct = distinct_samples(samples)
             results = self._cluster(distinct, dtype, generator, N_TREES).take(distinct.of_row)
-            rows = distinct.rows
+            rows, present = distinct.rows, self._fitted.present[distinct.of_row]
         else:
             self.notes_.append(
                 f"The clusters were found on {count:,} of the samples, and the others placed by "
@@ -172,9 +173,12 @@ class AutoMVC(MultiViewClusterer):
             distinct = distinct_samples(samples.take(landmarks.rows))
             weights = group_sums(distinct.of_row, landmarks.weights, len(distinct.rows))
             results = self._cluster(distinct._replace(copies=weights), dtype, generator, MAX_TREES)
-            queries = self._as_queries(samples)
+            queries = scale_like_fitted(self._scaler, self._weights, samples)
             results = extend(results, *self._votes(queries), landmarks.rows, distinct.of_row)
-            rows = landmarks.rows[distinct.rows]
+            rows, present = landmarks.rows[distinct.rows], queries.present
+        if blank := int((~present.any(1)).sum()):
+            note(f"{blank} samples have only zeros or constants, and a confidence of 0.")
+        self.account_ = "\n".join([self.account_, *self.notes_])
         self._leaves, self.embedding_ = results.leaves, results.points
         self.confidence_ = results.confidence.numpy(force=True)
         self.affinity_ = Graph(Links(rows[results.columns], results.weights).matrix()).matrix()
@@ -189,7 +193,7 @@ class AutoMVC(MultiViewClusterer):
         k = self.suggested_counts_[0]
         next(stages)
         spaces = build_spaces(distinct.samples, k, dtype)
-        self.notes_ += account.cautions(spaces, distinct.copies)
+        self.notes_ += account.cautions(spaces)
         next(stages)
         graphs = build_graphs(spaces, distinct.copies, k)
         next(stages)
@@ -268,7 +272,7 @@ class AutoMVC(MultiViewClusterer):
         if self.suggested_counts_[0] > 1:
             table = self.candidates_, self.candidate_scores_
             parts.append(account.describe_candidates(*table, are_separate))
-        self.account_ = "\n".join(parts + self.notes_)
+        self.account_ = "\n".join(parts)
 
     def _keep_for_prediction(self, space: Space, members: Tensor) -> None:
         self._scaler, self._weights, self._fitted = space.scaler, space.weights, space.samples
@@ -276,11 +280,8 @@ class AutoMVC(MultiViewClusterer):
         self._slopes, self._means = regression(space, members)
 
     def _predict(self, samples: Samples) -> Tensor:
-        return self._votes(self._as_queries(samples))[1].argmax(1)
-
-    def _as_queries(self, samples: Samples) -> Samples:
-        scaled = scale_like_fitted(self._scaler, samples)
-        return scaled.map(torch.mul, self._weights.sqrt().tolist())
+        queries = scale_like_fitted(self._scaler, self._weights, samples)
+        return self._votes(queries)[1].argmax(1)
 
     def _votes(self, queries: Samples) -> tuple[Links, Tensor]:
         """Each query's links to the fitted samples, and its (queries, k) votes for the clusters.

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torch_mvc.methods.auto.preparation import recipes, scale_like_fitted
+from torch_mvc.methods.auto.preparation import recipes
 from torch_mvc.ops.blocks import concatenated, random_rows
 from torch_mvc.ops.neighbours import NeighbourIndex
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
+from torch_mvc.ops.scaler import Recipe, Scaler
 
 PILOT_ROWS, REFERENCE_ROWS, REFERENCE_RANK = 1024, 128, 3
 UNUSUAL_SHARE = 0.05  # of the landmarks
@@ -42,9 +42,9 @@ def _remoteness(samples: Samples, dtype: torch.dtype, generator: torch.Generator
     """
     device = samples.present.device
     pilot = samples.take(random_rows(len(samples), PILOT_ROWS, generator, device))
-    scaler = Scaler([recipes(*view)[0] for view in pilot.each_view()], dtype)
-    reference = pilot.take(random_rows(len(pilot), REFERENCE_ROWS, generator, device))
-    index = NeighbourIndex(scale_like_fitted(scaler, reference))
-    blocks = (index.query(REFERENCE_RANK, scale_like_fitted(scaler, b)) for b in samples.blocks())
-    distances = concatenated((each.distances[:, -1] for each in blocks), len(samples))
-    return distances.nan_to_num(posinf=0)  # a blank sample has no distances
+    chosen = (recipes(*view)[0] for view in pilot.each_view())
+    # A view that is constant in the pilot is taken as it is, so that its rare values stand out.
+    scaler = Scaler([each if each.scale else Recipe(sparse=True) for each in chosen], dtype)
+    reference = scaler(pilot.take(random_rows(len(pilot), REFERENCE_ROWS, generator, device)))
+    blocks = (NeighbourIndex(reference).query(REFERENCE_RANK, scaler(b)) for b in samples.blocks())
+    return concatenated((each.distances[:, -1] for each in blocks), len(samples))

@@ -3,11 +3,13 @@
 import torch
 from torch import Tensor
 
+from torch_mvc.methods.auto.preparation import informative
 from torch_mvc.methods.auto.space import Space
 from torch_mvc.methods.auto.view import near_count
 from torch_mvc.methods.auto.whitening import MIN_FLOOR
 from torch_mvc.ops.neighbours import TIE, Links, NeighbourIndex, adaptive_links
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import for_products
 
 
@@ -22,6 +24,14 @@ def best_space(spaces: list[Space], labels: Tensor) -> Space:
         return float(torch.stack(shares).nan_to_num().to(space.weights) @ space.weights)
 
     return max(spaces, key=agreement)
+
+
+def scale_like_fitted(scaler: Scaler, weights: Tensor, samples: Samples) -> Samples:
+    """New samples in the space of the fitted ones."""
+    scaled = scaler(samples)
+    pairs = zip(scaler.recipes, scaled.each_view(), strict=True)
+    present = torch.stack([informative(recipe, *view) for recipe, view in pairs], 1)
+    return Samples(scaled.views, present).map(torch.mul, weights.sqrt().tolist())
 
 
 def regression(space: Space, members: Tensor) -> tuple[list[Tensor], Tensor]:

@@ -10,8 +10,7 @@ from torch import Tensor
 from torch_mvc.methods.auto import counts
 from torch_mvc.ops.fit_scaler import MAX_SPARSE_SHARE, MIN_WIDE, noise_units
 from torch_mvc.ops.linalg import eigh
-from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Recipe, Scaler
+from torch_mvc.ops.scaler import Recipe
 from torch_mvc.ops.scaling import (
     column_counts,
     inverse_document_frequency,
@@ -25,10 +24,13 @@ MAX_TABLE_WIDTH = 1000  # a wider view that is mostly zeros stays sparse, whatev
 TAIL, QUANTILE_ROWS = 0.02, 2000  # the fences stand one inner range outside these quantiles
 LINE_ROWS = 64  # enough to see whether one direction has most of the variance
 SUM_TOLERANCE = 0.01  # the variance of proportions' sums, as a share of their own
+CONSTANT = Recipe("constant", sparse=True, scale=0)
 
 
 def recipes(view: Tensor, present: Tensor) -> list[Recipe]:
     """The recipe that keeps relative sizes and the one that standardises, or one for both."""
+    if not present.any():  # a subset of the samples may lack a rare view
+        return [CONSTANT]
     wide = view.shape[1] >= MIN_WIDE and not _is_table(view, present)
     if wide and count_entries(view) < MAX_SPARSE_SHARE * present.sum() * view.shape[1]:
         choices = _for_mostly_zeros(view, present)
@@ -86,12 +88,6 @@ def informative(recipe: Recipe, scaled: Tensor, present: Tensor) -> Tensor:
     return present & (squared_lengths(scaled) > 0) if recipe.sparse else present
 
 
-def scale_like_fitted(scaler: Scaler, samples: Samples) -> Samples:
-    scaled = scaler(samples)
-    pairs = zip(scaler.recipes, scaled.each_view(), strict=True)
-    return Samples(scaled.views, torch.stack([informative(r, *view) for r, view in pairs], 1))
-
-
 def _is_table(view: Tensor, present: Tensor) -> bool:
     """Whether a view is a few measurements beside more columns that are dummies or empty."""
     if view.shape[1] > MAX_TABLE_WIDTH:
@@ -147,5 +143,5 @@ def _to_unit_variance(recipe: Recipe, view: Tensor, present: Tensor) -> Recipe:
         scaled, rounding = (scaled - mean) * present[:, None], rounding**2
     spread = float(variance(scaled, count))
     if spread <= rounding:
-        return Recipe("constant", sparse=True, scale=0)
+        return CONSTANT
     return recipe._replace(scale=spread**-0.5)

@@ -31,6 +31,8 @@ def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
     """What a fitted model from an earlier release may lack. Its searches were all exact."""
     categories: list[dict[int, list[str]]] = [{} for _ in attributes["n_features_"]]
     added: dict[str, Any] = {"_categories": categories, "_fillers": []}
+    if "content_weights_" in attributes:  # DWMVC
+        added |= {"feature_information_": None, "selected_features_": None}
     if "latent_" in attributes:  # DiMCLES and MCLES
         added["n_neighbors_"] = None
     if "candidates_" in attributes:  # AutoMVC

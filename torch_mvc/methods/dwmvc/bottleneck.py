@@ -10,6 +10,7 @@ import copy
 import math
 from collections.abc import Iterable
 from functools import reduce
+from itertools import accumulate
 from typing import NamedTuple
 
 import torch
@@ -50,6 +51,9 @@ class Bottleneck:
         widths, is_used = [len(each) for each in totals], torch.cat(totals) > 0
         self.used, numbers = is_used.nonzero()[:, 0], is_used.cumsum(0).sub_(1).relu_().int()
         part_of = torch.bucketize(self.used, self.used.new_tensor(widths).cumsum(0), right=True)
+        ends = zip(parts, accumulate(widths), widths, strict=True)
+        spans = {id(part): (end - width, end) for (part, _), end, width in ends}
+        self._spans = [spans.get(id(joint), (0, 0)) for joint in joints]
         self.weights = prior.new_tensor([weight for _, weight in parts])[part_of]
 
         self.shards, sums = [], torch.zeros_like(self.weights)
@@ -63,6 +67,12 @@ class Bottleneck:
             sums += group_sums(columns, self.shards[-1].values.double(), len(sums))
         self.n_entries = sum(len(shard.values) for shard in self.shards)
         self.baseline = self.weights @ phi(sums)
+
+    def sums_of(self, joint: int, sums: Tensor) -> tuple[Tensor, Tensor]:
+        """The columns that one of the joints uses, in its own numbering, and their rows of `sums`."""
+        first, end = self._spans[joint]
+        inside = (first <= self.used) & (self.used < end)
+        return self.used[inside] - first, sums[inside]
 
     def _next_entries(self, part: Joint | Tensor, shard: int) -> Entries:
         if isinstance(part, Joint):

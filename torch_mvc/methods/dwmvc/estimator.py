@@ -13,22 +13,23 @@ from torch_mvc.errors import InputError, check_choice, check_integer, check_numb
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import select_views
 from torch_mvc.methods.base.state import estimator
+from torch_mvc.methods.dwmvc import selection
 from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
 from torch_mvc.methods.dwmvc.contents import contents_and_points
 from torch_mvc.methods.dwmvc.draw_and_merge import cheapest_clusters
 from torch_mvc.methods.dwmvc.information import (
-    ROUNDING,
     Joint,
     information_weights,
     joint_distributions,
 )
 from torch_mvc.methods.dwmvc.model import Restart
 from torch_mvc.methods.dwmvc.pilot import Pilot, thinned
-from torch_mvc.methods.dwmvc.race import run_restarts
+from torch_mvc.methods.dwmvc.race import run_restarts, winner
 from torch_mvc.methods.dwmvc.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans
+from torch_mvc.ops.notices import note
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.sparse import count_entries, take_rows
@@ -52,6 +53,8 @@ class DWMVC(MultiViewClusterer):
         for counts, as the paper does, and compares unit-length samples.
     view_weights : "information" for eqs. (9) and (10), "equal", or one number per view.
     view : None uses each view, an index only that one, and "concatenated" all as a single view.
+    n_features_to_select : fit again on this many of each view's most informative features, or on
+        this share of them if it is a float. None uses all, and fits once.
     block_size : samples drawn at a time. 1 is the paper's loop; None takes n/4 to n/16.
     search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     n_init : restarts, which run together. The one with the best objective is kept.
@@ -71,6 +74,9 @@ class DWMVC(MultiViewClusterer):
     labels_ : (n,) cluster of each sample; NumPy unless the views were tensors.
     content_weights_, context_weights_ : NumPy arrays of a_v and b_v, one per view that is used.
         The b_v are 0 when λ is.
+    feature_information_ : for each view that is used, a NumPy array of each feature's share of
+        I(T; Yᵛ), in the fit on all features. It is zeros for a view of weight 0.
+    selected_features_ : for each of those views, the features of the second fit, or None.
     objective_ : eq. (11), in nats, after each sweep of the restart that was kept.
     n_iter_, converged_ : that restart's sweeps, and whether no single move can improve it.
     restart_objectives_, restarts_converged_ : each restart's last objective, and whether it ran to
@@ -88,12 +94,15 @@ class DWMVC(MultiViewClusterer):
     scaling: str = "auto"
     view_weights: str | Sequence[float] = "information"
     view: int | str | None = None
+    n_features_to_select: int | float | None = None
     block_size: int | None = None
     search: str = "auto"
     n_init: int = 10
     init: Any = None
     shortcuts: bool = True
 
+    feature_information_: list[np.ndarray] = field(init=False)
+    selected_features_: list[np.ndarray] | None = field(init=False)
     _scaler: Scaler = field(init=False)  # it has no recipes if λ is 0 and the scaling "unit"
     _points: list[Tensor] = field(init=False)  # of the similarity, or none if λ is 0
     _scales: list[list[float]] = field(init=False)  # of each Joint
@@ -106,6 +115,7 @@ class DWMVC(MultiViewClusterer):
         check_choice("prior", self.prior, "mass", "uniform")
         check_choice("scaling", self.scaling, *SCALINGS)
         check_integer("n_init", self.n_init)
+        selection.check_amount(self.n_features_to_select)
         check_choice("shortcuts", self.shortcuts, False, True)
         if self.gamma != math.inf:
             check_number("gamma", self.gamma, positive=True)
@@ -134,16 +144,26 @@ class DWMVC(MultiViewClusterer):
                 f"The similarity keeps each sample's {self.n_neighbors} nearest. "
                 "n_neighbors=None is the paper's dense matrix."
             )
-        problem, pilot = self._problem(select_views(samples, self.view), dtype)
+        samples, self.selected_features_ = select_views(samples, self.view), None
+        labels = self._cluster(samples, dtype, generator)
+        if (amount := self.n_features_to_select) is None:
+            return labels
+        shares = self.feature_information_
+        self.selected_features_ = [selection.most_informative(each, amount) for each in shares]
+        samples = selection.with_features(samples, self.selected_features_)
+        refitted = self._cluster(samples, dtype, generator)
+        self.feature_information_ = shares
+        return selection.carry_over(labels, refitted, samples, self.n_clusters)
+
+    def _cluster(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        problem, pilot = self._problem(samples, dtype)
         rows = pilot.rows if pilot else torch.arange(len(samples), device=problem.used.device)
         restarts = self._run(pilot.problem if pilot else problem, self._starts(rows, generator))
         self.restart_objectives_ = [restart.objective for restart in restarts]
         self.restarts_converged_ = [restart.converged for restart in restarts]
-        # Restarts that end in the same partition differ by rounding, so the first of them is kept.
-        highest = max(self.restart_objectives_)
-        best = next(restart for restart in restarts if restart.objective >= highest - ROUNDING)
+        best = winner(restarts)
         if pilot:
-            self.notes_.append(
+            note(
                 "The restarts ran on a part of the data, and the best went on with all of it. "
                 "shortcuts=False runs each on all."
             )
@@ -152,6 +172,10 @@ class DWMVC(MultiViewClusterer):
         self.objective_, self.converged_ = best.history, best.converged
         self._columns = problem.used
         self._sums = problem.cluster_sums(best.labels[:, None], self.n_clusters)[:, 0]
+        self.feature_information_ = [
+            selection.feature_shares(*problem.sums_of(v, self._sums), view.shape[1])
+            for v, view in enumerate(samples.views)
+        ]
         return best.labels
 
     def _run(self, problem: Bottleneck, starts: Tensor) -> list[Restart]:
@@ -161,6 +185,8 @@ class DWMVC(MultiViewClusterer):
     def _predict(self, samples: Samples) -> Tensor:
         """Eq. (17) against the fitted clusters. The context is the similarity to their samples."""
         samples = select_views(samples, self.view)
+        if self.selected_features_ is not None:
+            samples = selection.with_features(samples, self.selected_features_)
         scaled = self._scaler(samples) if self._scaler.recipes else samples
         contents, queries = contents_and_points(samples, scaled, self._scaler.recipes)
         counts = [*contents, *self._contexts(self._points, queries)]

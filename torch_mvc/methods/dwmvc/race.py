@@ -6,6 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
+from torch_mvc.methods.dwmvc.information import ROUNDING
 from torch_mvc.methods.dwmvc.model import Restart, initialise, step, without
 
 MIN_SWEEPS = 2
@@ -33,6 +34,13 @@ def run_restarts(
         if not state.active:
             break
     return restarts
+
+
+def winner(restarts: list[Restart]) -> Restart:
+    """Restarts in the same partition differ by rounding, so it is the first of them that ended."""
+    highest = max(restart.objective for restart in restarts)
+    tied = [restart for restart in restarts if restart.objective >= highest - ROUNDING]
+    return max(tied, key=lambda restart: restart.converged)
 
 
 def _laggards(active: list[Restart], restarts: list[Restart], is_costly: bool) -> list[Restart]:
