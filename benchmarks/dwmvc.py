@@ -46,7 +46,7 @@ def suite(device):
 
 
 def shortcuts(device):
-    """Seconds, objective and ACC, mean of 3 seeds, with the shortcuts and without (orl, coil20: 1)."""
+    """Seconds, objective and ACC with the shortcuts and without. 3 seeds, or 1 if it is slow."""
     table = []
     for name in (*SUITE, "coil20"):
         data, row = load_dataset(name), []

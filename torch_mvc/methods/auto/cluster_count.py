@@ -15,10 +15,13 @@ from torch_mvc.ops.blocks import random_rows
 from torch_mvc.ops.groups import separation
 from torch_mvc.ops.repeats import Distinct
 
-MAX_SAMPLES = 5000  # more are thinned for the estimate, and the fit then uses them all
+# More samples are thinned for the estimate. Landmarks are thinned further, since they already hold
+# more than their share of any small cluster.
+MAX_SAMPLES, MAX_LANDMARKS = 5000, 3000
 MAX_COUNT, MIN_MEAN_SIZE, N_TRIES = 200, 4, 28
 MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
+PAST_THE_PEAK, NEARLY_PERFECT = 0.985, 0.93  # see `_has_peaked`
 VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
 MIN_GAIN, MIN_STABILITY = 0.04, 0.4  # see `_rating`
@@ -41,7 +44,9 @@ def rate_counts(
     samples, copies = distinct.samples, distinct.copies
     if not given and len(samples) < 2 * MIN_MEAN_SIZE:
         return {}
-    most_samples = max(MAX_SAMPLES, MIN_MEAN_SIZE * max(given, default=0))
+    are_landmarks = copies.is_floating_point()
+    most_samples = MAX_LANDMARKS if are_landmarks else MAX_SAMPLES
+    most_samples = max(most_samples, MIN_MEAN_SIZE * max(given, default=0))
     if len(samples) > most_samples:
         rows = random_rows(len(samples), most_samples, generator, copies.device)
         samples, copies = samples.take(rows), copies[rows]
@@ -57,14 +62,19 @@ def rate_counts(
 
     spread = np.geomspace(2, min(n // MIN_MEAN_SIZE, MAX_COUNT) or 2, N_TRIES)
     grid = sorted({round(count) for count in spread})
+
+    def rate() -> dict[int, Rating]:
+        # A cloud's clarity changes slowly with the number of clusters.
+        most = max(survey.levels, default=2)
+        wanted = {*(k for k in (3, 4, *FOREST_COUNTS) if k < most), most}
+        cloud.try_counts(wanted - set(cloud.levels), keep_all=True)
+        return _rate(survey.levels, cloud.levels, n)
+
     if given:
         survey.try_counts([count for count in given if count > 1], keep_all=True)
     else:
-        survey.try_until_faded(grid)
-    # A cloud's clarity changes slowly with the number of clusters.
-    most = max(survey.levels, default=2)
-    cloud.try_counts({*(k for k in (3, 4, *FOREST_COUNTS) if k < most), most}, keep_all=True)
-    ratings = _rate(survey.levels, cloud.levels, n)
+        survey.try_until_faded(grid, lambda: _has_peaked(rate(), survey.levels))
+    ratings = rate()
     if ratings and not given:
         best = max(ratings, key=ratings.__getitem__)
         below = max((count for count in grid if count < best), default=best)
@@ -95,9 +105,21 @@ def suggestions(ratings: dict[int, Rating], given: list[int], copies: Tensor) ->
     return [best, *others][:MAX_SUGGESTIONS]
 
 
+def _has_peaked(ratings: dict[int, Rating], levels: dict[int, Level]) -> bool:
+    """Whether the largest numbers so far are real but worse than the best.
+
+    If they are unstable or nearly perfect, they may be arbitrary unions of many finer clusters.
+    """
+    last = [count for count in ratings if 4 * count >= 3 * max(ratings)]
+    if not last or max(levels[count].clarity for count in last) > NEARLY_PERFECT:
+        return False
+    scores = [ratings[count].score for count in last]
+    return min(scores) > 0 and max(scores) < PAST_THE_PEAK * max(ratings.values()).score
+
+
 def _rate(levels: dict[int, Level], cloud: dict[int, Level], n_samples: int) -> dict[int, Rating]:
     counts = sorted(levels)
-    known = np.log(list(cloud)), [level.clarity for level in cloud.values()]
+    known = np.log(sorted(cloud)), [level.clarity for _, level in sorted(cloud.items())]
     chances = np.interp(np.log(counts), *known).tolist()
     return {k: _rating(levels[k], c, n_samples) for k, c in zip(counts, chances, strict=True)}
 

@@ -12,11 +12,19 @@ from torch.nn.functional import one_hot
 from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.methods.auto import account
 from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestions
-from torch_mvc.methods.auto.forest import Forest, Partitions, piece_count, stability, vote
-from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, build_graphs
+from torch_mvc.methods.auto.forest import (
+    FEW_DIMENSIONS,
+    Forest,
+    Partitions,
+    piece_count,
+    stability,
+    vote,
+)
+from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, Graphs, build_graphs
 from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
 from torch_mvc.methods.auto.landmarks import choose_landmarks
+from torch_mvc.methods.auto.normalised_cut import normalised_cut
 from torch_mvc.methods.auto.papers import METHODS, method_labels
 from torch_mvc.methods.auto.prediction import (
     best_space,
@@ -40,8 +48,7 @@ from torch_mvc.ops.sparse import group_sums
 from torch_mvc.output.progress import progress
 
 N_TREES = 6
-# On landmarks, trees are a small part of the time. There are as many as make this many clusters.
-MAX_TREES, ALL_TREES_CLUSTERS = 24, 240
+MIN_CUT_SAMPLES = 5000  # on fewer, the normalised cut was never the better candidate
 DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER = 10_000, 100
 
 
@@ -162,7 +169,7 @@ class AutoMVC(MultiViewClusterer):
         count = self._count_landmarks(len(samples))
         if count == len(samples):
             distinct = distinct_samples(samples)
-            results = self._cluster(distinct, dtype, generator, N_TREES).take(distinct.of_row)
+            results = self._cluster(distinct, dtype, generator).take(distinct.of_row)
             rows, present = distinct.rows, self._fitted.present[distinct.of_row]
         else:
             self.notes_.append(
@@ -172,7 +179,7 @@ class AutoMVC(MultiViewClusterer):
             landmarks = choose_landmarks(samples, count, dtype, generator)
             distinct = distinct_samples(samples.take(landmarks.rows))
             weights = group_sums(distinct.of_row, landmarks.weights, len(distinct.rows))
-            results = self._cluster(distinct._replace(copies=weights), dtype, generator, MAX_TREES)
+            results = self._cluster(distinct._replace(copies=weights), dtype, generator)
             queries = scale_like_fitted(self._scaler, self._weights, samples)
             results = extend(results, *self._votes(queries), landmarks.rows, distinct.of_row)
             rows, present = landmarks.rows[distinct.rows], queries.present
@@ -185,7 +192,7 @@ class AutoMVC(MultiViewClusterer):
         return results.labels
 
     def _cluster(
-        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator, most_trees: int
+        self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
     ) -> Results:
         stages = progress(range(4), "AutoMVC", self.verbose)
         next(stages)
@@ -197,8 +204,7 @@ class AutoMVC(MultiViewClusterer):
         next(stages)
         graphs = build_graphs(spaces, distinct.copies, k)
         next(stages)
-        n_trees = min(max(ALL_TREES_CLUSTERS // k, N_TREES), most_trees)
-        forest = Forest(graphs, k, n_trees, self.max_iter, generator)
+        forest = Forest(graphs, k, N_TREES, self.max_iter, generator)
         trees = forest.at(k, keep_all=True)
         stabilities = [ratings[count].stability for count in self.suggested_counts_ if ratings]
         self.suggested_stabilities_ = stabilities or [stability(trees.labels, k)]
@@ -209,8 +215,8 @@ class AutoMVC(MultiViewClusterer):
         self.converged_ = True
         self._write_account(spaces, ratings, trees.are_separate)
         self._keep_for_prediction(best_space(spaces, labels), one_hot(labels, k).to(dtype))
-        links = (each.view(len(labels), -1) for each in (graphs.joint.columns, graphs.joint.values))
-        return Results(labels, leaves, graphs.points, support(graphs.near, labels, k), *links)
+        confidence = support(graphs.near, labels, k)
+        return Results(labels, leaves, graphs.points, confidence, *graphs.joint_links)
 
     def _choose_count(
         self, distinct: Distinct, dtype: torch.dtype, generator: torch.Generator
@@ -240,26 +246,32 @@ class AutoMVC(MultiViewClusterer):
     ) -> tuple[Tensor, int]:
         """The labels of the best candidate, and the tree whose pieces go with them."""
         graphs = forest.graphs
-        self.candidates_ = [f"tree {number + 1}" for number in range(len(trees.labels))]
-        partitions, verdicts = list(trees.labels), [trees.verdict]
-        seed = int(torch.randint(2**31, (), generator=generator, device="cpu"))
+        others = self._other_candidates(graphs, samples, k, generator)
+        voted = [vote(graphs.near, labels[None], k, keep_all=True) for labels in others.values()]
+        verdicts = [trees.verdict, *(judge(graphs.sharp, each, k, graphs.copies) for each in voted)]
+        partitions = torch.cat([trees.labels, *voted])
+        self.candidates_ = [*(f"tree {number + 1}" for number in range(N_TREES)), *others]
+        scores = torch.cat(list(map(trees.merits, verdicts))).tolist()
+        best = int(np.argmax(scores))
+        self.candidate_scores_, self.objective_ = scores, [scores[best]]
+        self.candidate_weights_ = [float(number == best) for number in range(len(scores))]
+        return partitions[best], min(best, N_TREES - 1)
+
+    def _other_candidates(
+        self, graphs: Graphs, samples: Samples, k: int, generator: torch.Generator
+    ) -> dict[str, Tensor]:
+        found, seed = {}, int(torch.randint(2**31, (), generator=generator, device="cpu"))
+        if k > 1 and graphs.dimensions < FEW_DIMENSIONS and len(samples) >= MIN_CUT_SAMPLES:
+            found["normalised cut"] = normalised_cut(graphs, k, generator)
         for name in dict.fromkeys(self.methods):
             try:
                 labels = method_labels(name, samples, k, graphs.points.dtype, seed)
                 if len(labels.unique()) < k:
                     raise InputError(f"It found fewer than {k} clusters.")
+                found[METHODS[name].__name__] = labels
             except InputError as error:
                 self.notes_.append(f"Left out {METHODS[name].__name__}. {error}")
-                continue
-            voted = vote(graphs.near, labels[None], k, keep_all=True)
-            self.candidates_.append(METHODS[name].__name__)
-            partitions.append(voted[0])
-            verdicts.append(judge(graphs.sharp, voted, k, graphs.copies))
-        scores = torch.cat(list(map(trees.merits, verdicts))).tolist()
-        best = int(np.argmax(scores))
-        self.candidate_scores_, self.objective_ = scores, [scores[best]]
-        self.candidate_weights_ = [float(number == best) for number in range(len(scores))]
-        return partitions[best], min(best, len(trees.labels) - 1)
+        return {name: labels for name, labels in found.items() if labels is not None}
 
     def _write_account(
         self, spaces: list[Space], ratings: dict[int, Rating], are_separate: bool

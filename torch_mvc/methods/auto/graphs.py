@@ -33,6 +33,11 @@ class Graphs:
     copies: Tensor  # (n,), each sample's weight
     dimensions: float  # that the samples span, in effect
 
+    @property
+    def joint_links(self) -> Links:
+        columns, weights = self.joint.columns.long(), self.joint.values
+        return Links(columns.view(len(self.points), -1), weights.view(len(self.points), -1))
+
     def wide(self, n_clusters: int) -> CompressedRows:
         """Links to as many samples as an average cluster has, which averages out their noise."""
         count = _wide_count(len(self.points), n_clusters)

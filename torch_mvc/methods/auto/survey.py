@@ -1,6 +1,6 @@
 """Forests for many numbers of clusters on one set of graphs, and what each level is like."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from torch_mvc.ops.sparse import group_sums
 N_TREES = 4
 # Each forest is grown for one of these numbers, and serves those up to 4/3 of it.
 FOREST_COUNTS = (2, 6, 18, 54, 150)
-FADED = 2 / 3
+FADED, COSTLY_COUNT = 2 / 3, 54
 
 
 class Level(NamedTuple):
@@ -43,9 +43,14 @@ class Survey:
             if left > 1:  # of two levels with as many clusters, the clearer one is kept
                 self.levels[left] = max(self.levels.get(left, level), level)
 
-    def try_until_faded(self, counts: list[int]) -> None:
-        """Grow no further forest once clarity × diversity has fallen well below its best."""
-        for _, served in groupby(counts, _forest_count):
+    def try_until_faded(self, counts: list[int], has_peaked: Callable[[], bool]) -> None:
+        """Grow no further forest once clarity × diversity has fallen well below its best.
+
+        has_peaked: a second reason to stop, which is asked before each of the costly forests.
+        """
+        for size, served in groupby(counts, _forest_count):
+            if size >= COSTLY_COUNT and has_peaked():
+                return
             self.try_counts(served, keep_all=False)
             merits = [level.clarity * level.diversity for _, level in sorted(self.levels.items())]
             if merits and merits[-1] < FADED * max(merits):

@@ -69,7 +69,7 @@ class Bottleneck:
         self.baseline = self.weights @ phi(sums)
 
     def sums_of(self, joint: int, sums: Tensor) -> tuple[Tensor, Tensor]:
-        """The columns that one of the joints uses, in its own numbering, and their rows of `sums`."""
+        """The columns that a joint uses, in its own numbering, and their rows of `sums`."""
         first, end = self._spans[joint]
         inside = (first <= self.used) & (self.used < end)
         return self.used[inside] - first, sums[inside]
