@@ -10,20 +10,25 @@ from torch_mvc.metrics import evaluate
 
 
 def test_every_result_covers_every_sample(device):
-    data = make_synthetic(3000, 5, n_features=30, noise=0.9)
+    data = make_synthetic(3000, 5, n_features=30, noise=1)
     views = [scipy.sparse.csr_array(data.views[0]), *data.views[1:]]
     views[1][::5] = np.nan
     model = AutoMVC(max_samples=500, device=device, random_state=0).fit(views)
     labels = model.labels_
     assert "found on 500 of the samples" in model.account_
-    assert evaluate(data.labels, labels)["acc"] > 0.98
+    assert evaluate(data.labels, labels)["acc"] > 0.97
     np.testing.assert_array_equal(model.predict(views), labels)
 
     np.testing.assert_array_equal(model.labels_at(5), labels)
     assert evaluate(labels, model.labels_at(12))["purity"] == 1
     assert evaluate(model.labels_at(2), labels)["purity"] == 1
     assert model.embedding_.shape[0] == len(model.confidence_) == 3000
-    assert 0 <= model.confidence_.min() < 0.9 < np.median(model.confidence_) <= 1 + 1e-6
+    is_wrong = (
+        np.array([np.bincount(data.labels[labels == t]).argmax() for t in range(5)])[labels]
+        != data.labels
+    )
+    assert 0 <= model.confidence_.min() <= model.confidence_.max() <= 1 + 1e-6
+    assert model.confidence_[is_wrong].mean() < model.confidence_.mean() - 0.2
     rows, columns = model.affinity_.indices().cpu().numpy()
     assert len(set(rows)) == 3000
     assert (labels[rows] == labels[columns]).mean() > 0.95
@@ -51,8 +56,8 @@ def test_a_rare_view_and_rare_values_are_no_error():
 @pytest.mark.parametrize(
     ("options", "n", "count"),
     [
-        ({}, 15_000, 15_000),
-        ({}, 15_001, 10_000),
+        ({}, 18_000, 18_000),
+        ({}, 18_001, 15_000),
         ({"n_clusters": 300}, 10**6, 30_000),
         ({"search": "exact"}, 10**6, 10**6),
         ({"max_samples": None}, 10**6, 10**6),

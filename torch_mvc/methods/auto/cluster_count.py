@@ -22,6 +22,7 @@ MAX_COUNT, MIN_MEAN_SIZE, N_TRIES = 200, 4, 28
 MAX_SUGGESTIONS = 5
 CLOSE = 0.98  # of two numbers whose scores are this close, the larger is taken if it is as stable
 PAST_THE_PEAK, NEARLY_PERFECT = 0.985, 0.93  # see `_has_peaked`
+FEW_SAMPLES = 1000  # on so few, even the largest forests are cheap
 VALLEY_SCORE = -0.1  # of one cluster, if a leading component falls into groups
 VALLEY_SEPARATION = 2.5  # a chance gap in uniform values gives 2
 MIN_GAIN, MIN_STABILITY = 0.04, 0.4  # see `_rating`
@@ -73,7 +74,7 @@ def rate_counts(
     if given:
         survey.try_counts([count for count in given if count > 1], keep_all=True)
     else:
-        survey.try_until_faded(grid, lambda: _has_peaked(rate(), survey.levels))
+        survey.try_until_faded(grid, lambda: n > FEW_SAMPLES and _has_peaked(rate(), survey.levels))
     ratings = rate()
     if ratings and not given:
         best = max(ratings, key=ratings.__getitem__)

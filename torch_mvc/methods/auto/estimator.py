@@ -13,14 +13,13 @@ from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.methods.auto import account
 from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestions
 from torch_mvc.methods.auto.forest import (
-    FEW_DIMENSIONS,
     Forest,
     Partitions,
     piece_count,
     stability,
     vote,
 )
-from torch_mvc.methods.auto.graphs import MAX_WIDE, NEAR, Graphs, build_graphs
+from torch_mvc.methods.auto.graphs import FEW_DIMENSIONS, MAX_WIDE, NEAR, Graphs, build_graphs
 from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
 from torch_mvc.methods.auto.landmarks import choose_landmarks
@@ -49,7 +48,7 @@ from torch_mvc.output.progress import progress
 
 N_TREES = 6
 MIN_CUT_SAMPLES = 5000  # on fewer, the normalised cut was never the better candidate
-DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER = 10_000, 100
+DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER = 15_000, 100
 
 
 @estimator
@@ -61,8 +60,8 @@ class AutoMVC(MultiViewClusterer):
     n_clusters : number of clusters; "auto" to estimate it; or several numbers to choose among.
     methods : which of "dimcles", "subspace_fusion" and "dwmvc" join the trees as candidates.
     max_samples : the most samples on which the clusters are found, or None for all. The others
-        are placed by their neighbours. "auto" takes 10,000, or 100 for each cluster if that is
-        more, of a dataset with over 1.5 times as many. With search="exact" it takes all.
+        are placed by their neighbours. "auto" takes 15,000, or 100 for each cluster if that is
+        more, of a dataset with over 1.2 times as many. With search="exact" it takes all.
     search : "exact" or "approximate" nearest neighbours. "auto" is exact where that is cheap.
     max_iter : most steps of the k-means that cuts the samples into pieces. It need not converge.
     device : "auto", "cpu", "cuda" or "cuda:N".
@@ -162,7 +161,7 @@ class AutoMVC(MultiViewClusterer):
             most = None if self.search == "exact" else DEFAULT_LANDMARKS
             if most is not None:
                 most = max(most, LANDMARKS_PER_CLUSTER * self._check_n_clusters())
-                most = None if n_samples <= 1.5 * most else most  # it would save too little
+                most = None if n_samples <= 1.2 * most else most  # it would save too little
         return n_samples if most is None else min(int(most), n_samples)
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from torch_mvc.methods.auto.graphs import Graphs
+from torch_mvc.methods.auto.graphs import FEW_DIMENSIONS, Graphs
 from torch_mvc.methods.auto.judge import Verdict, judge, link_tables, memberships
 from torch_mvc.methods.auto.merging import cut, merge
 from torch_mvc.ops.blocks import row_blocks
@@ -19,7 +19,6 @@ from torch_mvc.ops.sparse import CompressedRows, group_means, group_sums
 PIECES_PER_CLUSTER, MIN_PIECES, MIN_PIECE_SIZE = 3, 16, 4
 VOTING_ROUNDS = 3
 WEAK_LINK = 1e-7
-FEW_DIMENSIONS = 6
 # Clusters are separate if they lack less than this of full clarity: in all graphs, or in the joint.
 MAX_BLUR, MAX_JOINT_BLUR = 0.2, 0.02
 
@@ -110,8 +109,8 @@ class Forest:
         is_apart = joint_blur[1] <= joint_blur[0].clamp_max(MAX_JOINT_BLUR)
         kind = int(is_clear | is_apart | (blur[1] < MAX_BLUR * blur[0]))
         verdict = Verdict(*(part.chunk(2)[kind] for part in verdict))
-        cuts_are_cheap = kind or graphs.dimensions < FEW_DIMENSIONS
-        return Partitions(labels.chunk(2)[kind], verdict, bool(kind), 2 if cuts_are_cheap else 0)
+        power = 4 if graphs.dimensions < FEW_DIMENSIONS else 2 * kind
+        return Partitions(labels.chunk(2)[kind], verdict, bool(kind), power)
 
 
 def piece_count(n_samples: int, n_clusters: int) -> int:

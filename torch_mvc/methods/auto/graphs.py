@@ -18,6 +18,7 @@ FADING_NEIGHBOUR = 7
 FAINTEST = 1e-6  # products of far smaller weights would be subnormal, and slow
 SMOOTHING_STEPS = 3
 MIN_COPIES = 4
+FEW_DIMENSIONS = 6  # samples that span fewer have no use for the wide graph
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,9 @@ class Graphs:
 
 
 def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> Graphs:
-    count = _wide_count(len(copies), fewest_clusters) + 1  # links need one more than they keep
+    dimensions = count_dimensions(spaces[-1].scores)
+    most = NEAR if dimensions < FEW_DIMENSIONS else MAX_WIDE
+    count = min(_wide_count(len(copies), fewest_clusters), most) + 1  # links keep one fewer
     plain = [NeighbourIndex(space.samples, space.weights).query(count) for space in spaces]
     whitened = [
         NeighbourIndex(space.whitened).query(count) if space.whitened else nearest
@@ -65,7 +68,6 @@ def build_graphs(spaces: list[Space], copies: Tensor, fewest_clusters: int) -> G
     near, fading = _mean(list(map(adaptive_links, lists)), halves), list(map(fading_links, lists))
     sharp, joint = _mean(fading, halves), _mean(fading[: len(spaces)], of_space)
     points = _smoothed_components(spaces, of_space, near)
-    dimensions = count_dimensions(spaces[-1].scores)
     return Graphs(near, sharp, joint, fused, shares, points, copies.to(points), dimensions)
 
 
