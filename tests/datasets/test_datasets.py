@@ -1,4 +1,5 @@
 import functools
+import gzip
 import hashlib
 import http.server
 import subprocess
@@ -16,7 +17,7 @@ from sklearn.cluster import KMeans
 
 from tests.helpers import seeds
 from torch_mvc import InputError
-from torch_mvc.datasets import load_dataset, registry
+from torch_mvc.datasets import fashion, load_dataset, registry
 from torch_mvc.datasets.download import Source, fetch
 from torch_mvc.metrics import evaluate
 
@@ -191,3 +192,31 @@ def test_synthetic_is_seeded_and_needs_all_its_views():
 def test_bad_requests_are_named(name, options, message):
     with pytest.raises(InputError, match=message):
         load_dataset(name, **options)
+
+
+def test_fashion_is_read_however_its_files_were_compressed(tmp_path, cache, monkeypatch):
+    images = np.zeros((3, 28, 28), np.uint8)
+    images[1, :, 14:], images[2, 14:] = 255, 255  # an upright edge, and a level one
+    contents = {
+        "train-images-idx3": bytes(16) + images[:2].tobytes(),
+        "t10k-images-idx3": bytes(16) + images[2:].tobytes(),
+        "train-labels-idx1": bytes([*[0] * 8, 7, 8]),
+        "t10k-labels-idx1": bytes([*[0] * 8, 9]),
+    }
+    for level, (name, content) in enumerate(contents.items()):
+        (tmp_path / f"{name}-ubyte.gz").write_bytes(gzip.compress(content, level))
+        monkeypatch.setitem(fashion.CHECKSUMS, name, hashlib.sha256(content).hexdigest())
+    monkeypatch.setenv("TORCH_MVC_DATA", str(tmp_path))
+
+    data = load_dataset("fashion")
+    pixels, gradients, profiles = data.views
+    assert data.labels.tolist() == [7, 8, 9]
+    np.testing.assert_array_equal(pixels, images.reshape(3, -1) / 255)
+    np.testing.assert_array_equal(profiles[1], [14] * 28 + [0] * 14 + [28] * 14)
+    middle = gradients.reshape(3, 7, 7, 9)[:, 3, 3]
+    np.testing.assert_array_equal(middle[:2], [[0] * 9, [8] + [0] * 8])
+    assert middle[2, 4:6].sum() == 8
+
+    (tmp_path / "t10k-labels-idx1-ubyte.gz").write_bytes(b"cut short")
+    with pytest.raises(InputError, match="is not the expected file"):
+        load_dataset("fashion")

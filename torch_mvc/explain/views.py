@@ -13,7 +13,7 @@ from torch_mvc.datasets import Dataset
 from torch_mvc.errors import InputError
 from torch_mvc.methods.base import MultiViewClusterer, frames
 from torch_mvc.methods.base.devices import choose_device
-from torch_mvc.methods.base.inputs import _as_mask, _as_tensor
+from torch_mvc.methods.base.inputs import as_mask, as_tensor
 
 CPU = torch.device("cpu")
 
@@ -50,7 +50,7 @@ def read_views(views: Any, present: Any = None) -> tuple[list[View], pd.Index | 
         raise InputError(f"Views differ in length, and each needs one row per sample: {lengths}.")
 
     given = list(views.values() if isinstance(views, Mapping) else views)
-    mask = _as_mask(present, (n_samples, len(matrices)), CPU).numpy()
+    mask = as_mask(present, (n_samples, len(matrices)), CPU).numpy()
     found = []
     for v, matrix in enumerate(matrices):
         header = given[v].columns if isinstance(given[v], pd.DataFrame) else schema.feature_names[v]
@@ -79,7 +79,7 @@ def _as_matrix(view: Any, title: str) -> Any:
     is_sound = scipy.sparse.issparse(view) and view.ndim == 2 and 0 not in view.shape
     if is_sound and view.dtype.kind in "biuf":
         return view if view.format in ("csr", "csc") else view.tocsr()
-    tensor = _as_tensor(view, title, view.device if isinstance(view, Tensor) else CPU)
+    tensor = as_tensor(view, title, view.device if isinstance(view, Tensor) else CPU)
     if not tensor.is_sparse:
         return tensor
     values, indices = tensor.values().numpy(force=True), tensor.indices().numpy(force=True)

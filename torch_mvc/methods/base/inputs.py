@@ -55,7 +55,7 @@ def as_samples(
     """
     titles = names or list(map(str, range(len(views))))
     given = {
-        v: _as_tensor(view, f"View {titles[v]}", device)
+        v: as_tensor(view, f"View {titles[v]}", device)
         for v, view in enumerate(views)
         if view is not None or not widths
     }
@@ -66,7 +66,7 @@ def as_samples(
         shapes = ", ".join(f"view {titles[v]} is {len(t)} x {t.shape[1]}" for v, t in given.items())
         raise InputError(f"Views differ in length, and each needs one row per sample: {shapes}.")
 
-    mask = _as_mask(present, (n_samples, len(views)), device)
+    mask = as_mask(present, (n_samples, len(views)), device)
     for v, width in enumerate(widths or []):
         if v not in given:
             nothing = torch.empty(2, 0, dtype=torch.int64, device=device)
@@ -107,7 +107,7 @@ def like_views(result: Tensor, views: Views) -> np.ndarray | Tensor:
     return result.cpu().numpy()
 
 
-def _as_mask(present: Any, shape: tuple[int, int], device: torch.device) -> Tensor:
+def as_mask(present: Any, shape: tuple[int, int], device: torch.device) -> Tensor:
     if present is None:
         return torch.ones(shape, dtype=torch.bool, device=device)
     mask = _as_array(present.cpu() if isinstance(present, Tensor) else present, "present")
@@ -119,7 +119,7 @@ def _as_mask(present: Any, shape: tuple[int, int], device: torch.device) -> Tens
     return torch.from_numpy(mask != 0).to(device)
 
 
-def _as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
+def as_tensor(view: Any, name: str, device: torch.device) -> Tensor:
     if not isinstance(view, Tensor) and not scipy.sparse.issparse(view):
         view = _as_array(view, name)
     if view.ndim != 2 or 0 in view.shape:
