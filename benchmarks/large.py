@@ -24,7 +24,6 @@ from torch_mvc.ops.neighbours import NeighbourIndex
 from torch_mvc.ops.neighbours.closeness import Closeness
 from torch_mvc.ops.neighbours.exact import exact_search
 from torch_mvc.ops.neighbours.index import searching
-from torch_mvc.ops.tuning import TUNINGS
 
 # The most time that each may take on fashion, as a multiple of scanpy's.
 BESIDE_SCANPY = {"auto": 1, "spectral": 0.5, "dimcles": 4, "subspace_fusion": 4, "dwmvc": 4}
@@ -90,13 +89,12 @@ def beside_scanpy(device):
 
 
 def measure(name, load, device):
-    """One warm fit: seconds, GB, estimated GB and ACC."""
+    """One warm fit: seconds, GB, the estimate of GB before the allowance for blocks, and ACC."""
     build(name, 4, device).fit(make_synthetic(300, 4, n_features=20).views)
     data = load()
     model = build(name, data.n_classes, device)
     time, gigabytes = cost(partial(model.fit, data.views), device)
-    kept = model._memory(as_samples(data.views, torch.device("cpu")), 4)[0]
-    estimate = (kept + TUNINGS[device].block_bytes(4)) / 1e9
+    estimate = model._memory(as_samples(data.views, torch.device("cpu")), 4)[0] / 1e9
     return time, gigabytes, estimate, scores(data, model.labels_)[0]
 
 
@@ -119,21 +117,24 @@ def growth(device):
 
 
 def million(device):
-    """`synthetic`, beside its 3.1 GB of input. On a CPU, only AutoMVC has a goal."""
+    """`synthetic`, beside its input. A method that is refused gets half as many samples.
+
+    On a CPU, only AutoMVC has a goal.
+    """
     for name in METHODS:
-        try:
-            result = in_fresh_process(measure, name, partial(make_synthetic, 10**6), device)
-        except InputError as error:
-            print(f"{name:16}{error}", flush=True)
-            continue
-        is_met = np.less_equal(result[:2], MILLION_GOALS[device])
-        outcome = verdict(is_met) if name == "auto" or device == "cuda" else ""
-        print(
-            f"{name:16}",
-            "{:.0f} s {:.1f} GB ({:.1f}) ACC {:.1f}".format(*result),
-            outcome,
-            flush=True,
-        )
+        for n_samples in (10**6, 500_000, 250_000):
+            label = f"{name:16}{n_samples:9,}"
+            try:
+                result = in_fresh_process(measure, name, partial(make_synthetic, n_samples), device)
+            except InputError as error:
+                print(label, error, flush=True)
+                continue
+            is_met = n_samples == 10**6 and np.less_equal(result[:2], MILLION_GOALS[device])
+            outcome = verdict(is_met) if name == "auto" or device == "cuda" else ""
+            print(
+                label, "{:.0f} s {:.1f} GB ({:.1f}) ACC {:.1f}".format(*result), outcome, flush=True
+            )
+            break
 
 
 def recall(device):

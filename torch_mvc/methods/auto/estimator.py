@@ -15,14 +15,14 @@ from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestion
 from torch_mvc.methods.auto.forest import (
     Forest,
     Partitions,
-    piece_count,
     stability,
     vote,
 )
-from torch_mvc.methods.auto.graphs import FEW_DIMENSIONS, MAX_WIDE, NEAR, Graphs, build_graphs
+from torch_mvc.methods.auto.graphs import FEW_DIMENSIONS, Graphs, build_graphs
 from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
 from torch_mvc.methods.auto.landmarks import choose_landmarks
+from torch_mvc.methods.auto.memory import bytes_needed
 from torch_mvc.methods.auto.normalised_cut import normalised_cut
 from torch_mvc.methods.auto.papers import METHODS, method_labels
 from torch_mvc.methods.auto.prediction import (
@@ -34,7 +34,6 @@ from torch_mvc.methods.auto.prediction import (
 )
 from torch_mvc.methods.auto.results import Results, extend
 from torch_mvc.methods.auto.space import Space, build_spaces
-from torch_mvc.methods.auto.view import MAX_NEAR
 from torch_mvc.methods.base import MultiViewClusterer, order_of_appearance
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.graph import Graph
@@ -149,11 +148,8 @@ class AutoMVC(MultiViewClusterer):
             check_choice("Each of methods", name, *METHODS)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
-        n, k = len(samples), max(self._given_counts(), default=30)
-        links = 5 * MAX_WIDE + 3 * (4 * NEAR + 2 * len(samples.views) * MAX_NEAR)
-        columns = (6 + 4 * len(samples.views)) * max(4 * k, 40) + 4 * piece_count(n, k)
-        rest = n * (links * (12 + 2 * itemsize) + columns * itemsize)
-        return 3 * samples.n_bytes(itemsize) + rest, "Use fewer features"
+        k, n_fitted = max(self._given_counts(), default=30), self._count_landmarks(len(samples))
+        return bytes_needed(samples, n_fitted, k, itemsize), "Lower max_samples"
 
     def _count_landmarks(self, n_samples: int) -> int:
         most = self.max_samples

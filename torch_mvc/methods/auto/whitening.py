@@ -15,9 +15,13 @@ MIN_DIMENSIONS = 2.5  # below this, nothing is whitened
 MIN_FLOOR = 1e-3  # as a share of the first component's variance
 
 
+def count_components(n_samples: int, n_clusters: int) -> int:
+    return min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(n_samples // 2, n_clusters))
+
+
 def components(samples: Samples, n_clusters: int) -> Tensor:
     """The (n, rank) scores of the leading components, in descending order of variance."""
-    rank = min(max(RANK_PER_CLUSTER * n_clusters, MIN_RANK), max(len(samples) // 2, n_clusters))
+    rank = count_components(len(samples), n_clusters)
     grams = Grams(samples.views, may_store=len(samples) < EXACT_RANKS * rank)
     scores = grams.principal_components(rank + len(samples.views))
     # Centring would make sparse views dense, so each view's mean is regressed out of the scores.

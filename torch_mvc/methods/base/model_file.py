@@ -18,7 +18,7 @@ from torch_mvc.errors import InputError
 from torch_mvc.methods.base.state import parameters_of, saved_state
 from torch_mvc.output.atomic import replacing
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 def write_model(path: Path, model: Any) -> None:

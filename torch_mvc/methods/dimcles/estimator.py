@@ -106,8 +106,10 @@ class DiMCLES(GraphClusterer):
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n, m = len(samples), len(samples.views)
         d = min(self.latent_dim, sum(self.n_features_), n)
-        latents = n * d * (6 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
-        graph = n * min(n, USUAL_LINKS) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
+        latents = n * d * (5 * 8 * m + 8 * itemsize) + 2 * d * itemsize * sum(self.n_features_)
+        graph = n * min(
+            n, self._count_neighbours(n) or USUAL_LINKS
+        ) * BYTES_PER_LINK + self._read_out_memory(n, itemsize)
         views = samples.n_bytes(itemsize) + (0 if samples.is_complete else samples.n_bytes(8))
         return views + latents + graph, "Lower latent_dim"
 

@@ -18,12 +18,13 @@ from torch_mvc.methods.dwmvc.bottleneck import Bottleneck
 from torch_mvc.methods.dwmvc.contents import contents_and_points
 from torch_mvc.methods.dwmvc.draw_and_merge import cheapest_clusters
 from torch_mvc.methods.dwmvc.information import (
+    SHARD_ENTRIES,
     Joint,
     information_weights,
     joint_distributions,
 )
 from torch_mvc.methods.dwmvc.model import Restart
-from torch_mvc.methods.dwmvc.pilot import Pilot, thinned
+from torch_mvc.methods.dwmvc.pilot import Pilot, count_rows, thinned
 from torch_mvc.methods.dwmvc.race import run_restarts, winner
 from torch_mvc.methods.dwmvc.similarity import dense_similarity, neighbour_similarity
 from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
@@ -131,10 +132,12 @@ class DWMVC(MultiViewClusterer):
         n_contexts = len(samples.views) if self.similarity_weight else 0
         links = n_contexts * n * min(self.n_neighbors or n, n)
         columns = n_contexts * n + sum(map(min, counts, (view.shape[1] for view in samples.views)))
+        share = count_rows(n, self.n_clusters) / n if self._may_use_a_pilot else 1
+        entries = sum(counts) + min(sum(counts), SHARD_ENTRIES) / 2  # one shard is being set up
         needs = {
-            "Use fewer features": sum(counts) * (16 + 3 * itemsize) + samples.n_bytes(itemsize),
-            "Set n_neighbors to 30 or fewer": links * (28 + 3 * itemsize),
-            "Lower n_init": columns * self.n_init * self.n_clusters * TABLE_BYTES,
+            "Use fewer features": entries * (16 + 3 * itemsize) + samples.n_bytes(itemsize),
+            "Set n_neighbors to 30 or fewer": links * (56 + 3 * itemsize),
+            "Lower n_init": columns * max(share * self.n_init, 1) * self.n_clusters * TABLE_BYTES,
         }
         return sum(needs.values()), max(needs, key=needs.__getitem__)
 

@@ -19,14 +19,18 @@ class Pilot(NamedTuple):
     rows: Tensor  # its samples, among all
 
 
+def count_rows(n_samples: int, n_clusters: int) -> int:
+    n_rows = max(MIN_ROWS, ROWS_PER_CLUSTER * n_clusters)
+    return n_rows if 3 * n_rows < n_samples else n_samples
+
+
 def thinned(
     contents: list[Tensor], contexts: list[Tensor], n_clusters: int
 ) -> tuple[Tensor, list[Tensor]] | None:
     """Some rows, and their counts in some of the columns. None if that would save too little."""
     n, device = len(contents[0]), contents[0].device
     counts, generator = list(map(count_entries, contents)), torch.Generator().manual_seed(0)
-    n_rows = max(MIN_ROWS, ROWS_PER_CLUSTER * n_clusters)
-    n_rows = n_rows if 3 * n_rows < n else n
+    n_rows = count_rows(n, n_clusters)
     shares = [min(ROW_ENTRIES * n / max(count, 1), 1) for count in counts]
     n_links = sum(map(count_entries, contexts))
     n_entries = n_links + sum(counts)
