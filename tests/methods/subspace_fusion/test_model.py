@@ -13,7 +13,12 @@ from tests.helpers import random_stochastic, seeds, to_numpy
 from tests.reference import subspace_fusion as reference
 from torch_mvc.methods.subspace_fusion import candidates as candidates_module
 from torch_mvc.methods.subspace_fusion import model as updates
-from torch_mvc.methods.subspace_fusion.candidates import AllSamples, Neighbours
+from torch_mvc.methods.subspace_fusion.candidates import (
+    AllSamples,
+    Neighbours,
+    group_grams,
+    separate_grams,
+)
 from torch_mvc.methods.subspace_fusion.view_graph import ViewGraph
 from torch_mvc.ops.neighbours import NeighbourIndex
 from torch_mvc.ops.samples import Samples
@@ -104,3 +109,17 @@ def test_view_graphs(device, monkeypatch, n_neighbors, route, seed, alpha, ridge
         assert_optimal_on_simplex(V.T, gradient.T / (1 + alpha), allowed.T)
         assert float(graph.error) == pytest.approx(alpha * np.sum((X - X @ V) ** 2))
         Zs[v] = V
+
+
+@given(seeds, st.integers(1, 9), st.sampled_from([0, 0.05, 0.5]))
+def test_both_ways_to_the_grams_of_groups_agree(device, tune, seed, size, density):
+    tune(block_elements=2000)
+    rng = np.random.default_rng(seed)
+    view = rng.normal(size=(30, 40)) * (rng.random((30, 40)) < density)
+    groups = rng.integers(30, size=(25, size))
+    expected = view[groups] @ view[groups].transpose(0, 2, 1)
+    for way in (group_grams, separate_grams):
+        found = way(
+            torch.tensor(view, device=device).to_sparse(), torch.tensor(groups, device=device)
+        )
+        np.testing.assert_allclose(to_numpy(found), expected, atol=1e-12)

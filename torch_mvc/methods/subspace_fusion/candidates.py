@@ -23,8 +23,10 @@ from torch_mvc.ops.simplex.directions import (
     SharedDirections,
     differences,
 )
+from torch_mvc.ops.sparse import CompressedRows
 
 LOOKUP_COST = 256  # multiplications that take as long as looking up one inner product
+SORT_COST = 300  # and as long as sorting one entry of a sparse view
 
 
 @dataclass(frozen=True)
@@ -107,7 +109,9 @@ class Neighbours:
             for rows, block in self._differences(view):
                 yield rows, block @ block.mT
             return
-        grams = group_grams(view, torch.cat([self.rows[:, None], self.columns], 1))
+        groups = torch.cat([self.rows[:, None], self.columns], 1)
+        is_many = view.is_sparse and len(view) > SORT_COST * groups.numel() / len(view)
+        grams = (separate_grams if is_many else group_grams)(view, groups)
         for rows in row_blocks(len(grams), width**2, view.device):
             block = grams[rows, 1:] - grams[rows, :1]
             yield rows, block[..., 1:] - block[..., :1]
@@ -136,3 +140,23 @@ def group_grams(view: Tensor, groups: Tensor) -> Tensor:
         positions += (members[part, None] - block.start) * len(view)
         grams[slots[part]] = pick_rows(products.flatten(), positions)
     return grams.unflatten(0, groups.shape)
+
+
+def separate_grams(view: Tensor, groups: Tensor) -> Tensor:
+    """`group_grams` of a COO view, at a cost that does not grow with its other rows.
+
+    Each group's features get numbers of their own, so one sparse product serves many groups.
+    """
+    matrix, size = CompressedRows.from_coo(view), groups.shape[1]
+
+    def grams(block: slice) -> Tensor:
+        part = matrix.take(groups[block].flatten())
+        owners = part.owners()
+        keys = part.columns.add(owners // size, alpha=view.shape[1])
+        used, part.columns = keys.unique(return_inverse=True)
+        table = part.values.new_zeros(len(used) + 1, size)
+        table[part.columns, owners % size] = part.values
+        return (part @ table).view(-1, size, size)
+
+    row_elements = size**2 * (1 + len(matrix.values) // len(view))
+    return concatenated(map(grams, row_blocks(len(groups), row_elements, view.device)), len(groups))
