@@ -35,12 +35,14 @@ def reuters(device):
 
 
 def suite(device):
-    """ACC / NMI, mean of 3 seeds: the defaults, the paper's λ, no context, a uniform prior."""
+    """ACC / NMI without shortcuts, 3 seeds: the defaults, the paper's λ, no context, a uniform prior."""
     variants = {}, {"similarity_weight": 0.07}, {"similarity_weight": 0}, {"prior": "uniform"}
     table = []
     for name in SUITE:
         data = load_dataset(name)
-        table.append([mean_scores(DWMVC(device=device, **v), data, 3) for v in variants])
+        table.append(
+            [mean_scores(DWMVC(shortcuts=False, device=device, **v), data, 3) for v in variants]
+        )
         print(f"{name:13}", *map(pair, table[-1]), sep="   ", flush=True)
     print(f"{'mean':13}", *map(pair, np.mean(table, 0)), sep="   ")
 

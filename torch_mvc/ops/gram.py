@@ -147,11 +147,10 @@ class InnerProducts:
         else:
             # The few samples are made dense on their own features. Row 0 stands for all others.
             few, asked = self._view.take(columns), self._queries.take(rows)
-            used, slots = few.columns.unique(return_inverse=True)
-            part = total.new_zeros(len(used) + 1, len(columns))
-            part[slots + 1, few.owners()] = few.values
-            places = used.new_zeros(self._width)
-            places[used] = torch.arange(1, len(used) + 1, device=used.device)
+            is_used = few.columns.new_zeros(self._width).index_fill_(0, few.columns, 1)
+            places = is_used.cumsum(0).mul_(is_used)
+            part = total.new_zeros(int(places.max()) + 1, len(columns))
+            part[places.index_select(0, few.columns), few.owners()] = few.values
             asked.columns = places.index_select(0, asked.columns)
             total += asked @ part
 

@@ -21,6 +21,7 @@ def test_the_end_is_where_no_single_move_helps(device, monkeypatch, seed, option
     for name, value in {"MIN_TERMS": 0, "MIN_ROWS": rows, "ROWS_PER_CLUSTER": 1}.items():
         monkeypatch.setattr(pilot, name, value)
     monkeypatch.setattr(pilot, "ROW_ENTRIES", 2)
+    monkeypatch.setattr(race, "FREE_TERMS", 0)
     monkeypatch.setattr(race, "BUDGET", 0)
     monkeypatch.setattr(sweeps, "MIN_REVISITED_TERMS", 0)
     monkeypatch.setattr(information, "SHARD_ENTRIES", shard)
@@ -34,8 +35,10 @@ def test_the_end_is_where_no_single_move_helps(device, monkeypatch, seed, option
     assert np.array_equal(paper.sweep(labels), labels)
 
 
-def test_laggards_are_given_up_at_little_loss(device):
+def test_laggards_are_given_up_at_little_loss(device, monkeypatch):
     views = topics(0, 300)
+    assert all(DWMVC(6, device=device).fit(views).restarts_converged_)  # they cost next to nothing
+    monkeypatch.setattr(race, "FREE_TERMS", 0)
     raced, full = (
         DWMVC(6, shortcuts=is_on, device=device, random_state=0).fit(views)
         for is_on in (True, False)

@@ -11,8 +11,9 @@ from torch_mvc.methods.dwmvc.model import Restart, initialise, step, without
 
 MIN_SWEEPS = 2
 OUTLOOK = 2.5  # a restart is taken to have this many times its last two gains still to come
-# After this many terms of the merge cost, each sweep gives up the worse half of the restarts.
-BUDGET = 1e9
+# A slow starter can still win, so none is given up before this many terms of the merge cost. After
+# the second number, each sweep gives up the worse half of the restarts.
+FREE_TERMS, BUDGET = 3e8, 1e9
 
 
 def run_restarts(
@@ -29,7 +30,7 @@ def run_restarts(
     for done in sweeps:
         work += problem.n_entries * n_clusters * len(state.active)
         state = step(problem, state, revisit=shortcuts)
-        if shortcuts and done + 1 >= MIN_SWEEPS:
+        if shortcuts and done + 1 >= MIN_SWEEPS and work > FREE_TERMS:
             state = without(state, _laggards(state.active, restarts, work > BUDGET))
         if not state.active:
             break

@@ -38,7 +38,9 @@ class Cells:
             points = torch.cat([points, spread * samples.present], 1)
         points -= points.mean(0)
         # Larger cells keep the comparison of all samples with all centres from growing as n².
-        self.capacity = 32 * round(max(MIN_CAPACITY, math.sqrt(len(points)) / 2) / 32)
+        # Fetching a sparse query costs more than comparing it with a small cell.
+        growth = 2 if closeness.is_sparse else 1 / 2
+        self.capacity = 32 * round(max(MIN_CAPACITY, math.sqrt(len(points)) * growth) / 32)
         groups = _rough_kmeans(
             points, math.ceil(len(points) / (MEAN_FILL * self.capacity)), generator
         )

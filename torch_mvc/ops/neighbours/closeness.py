@@ -33,7 +33,7 @@ class Closeness:
 
         # These give −(‖x_i‖² + ‖x_j‖²)/2, summed over the views that both samples have.
         left, right = [own_squares, self._own_present], [present / -2, squares / -2]
-        self._products = []
+        self._products, self.is_sparse = [], any(view.is_sparse for view in samples.views)
         for view, asked in zip(samples.views, self.queries.views, strict=True):
             if view.is_sparse or view.shape[1] > MAX_JOINED_WIDTH:
                 self._products.append(InnerProducts(view, asked))

@@ -17,7 +17,8 @@ SEARCHES = ("auto", "exact", "approximate")
 # limits depends on the device, so that all devices give one answer.
 FEW_SAMPLES, FEW_QUERIES, LITTLE_WORK = 4096, 2048, 8e9
 SELECTION_WORK = 64  # what it costs to pass over one score, in multiplications
-MAX_PROBED_SHARE = 1 / 3  # beyond it, comparing all pairs is about as fast
+# Beyond this share of the cells, comparing all pairs is about as fast.
+MAX_PROBED_SHARE, MAX_SPARSE_SHARE = 1 / 3, 1 / 5
 
 
 @dataclass
@@ -79,7 +80,8 @@ class NeighbourIndex:
         if search.is_exact(n, len(closeness.queries), width) or count > MAX_PROBED_SHARE * n:
             return exact_search(closeness, count)
         plan = plan_search(closeness, count)
-        if search.kind == "auto" and plan.n_probes > MAX_PROBED_SHARE * len(plan.cells):
+        share = MAX_SPARSE_SHARE if closeness.is_sparse else MAX_PROBED_SHARE
+        if search.kind == "auto" and plan.n_probes > share * len(plan.cells):
             return exact_search(closeness, count)
         search.recalls.append(plan.recall)
         return approximate_search(closeness, count, plan)
