@@ -35,7 +35,7 @@ def reuters(device):
 
 
 def suite(device):
-    """ACC / NMI without shortcuts, 3 seeds: the defaults, the paper's λ, no context, a uniform prior."""
+    """ACC / NMI, 3 seeds, no shortcuts: defaults, the paper's λ, no context, a uniform prior."""
     variants = {}, {"similarity_weight": 0.07}, {"similarity_weight": 0}, {"prior": "uniform"}
     table = []
     for name in SUITE:
