@@ -12,12 +12,7 @@ from torch.nn.functional import one_hot
 from torch_mvc.errors import InputError, check_choice, check_integer
 from torch_mvc.methods.auto import account
 from torch_mvc.methods.auto.cluster_count import Rating, rate_counts, suggestions
-from torch_mvc.methods.auto.forest import (
-    Forest,
-    Partitions,
-    stability,
-    vote,
-)
+from torch_mvc.methods.auto.forest import Forest, Partitions, stability, vote
 from torch_mvc.methods.auto.graphs import FEW_DIMENSIONS, Graphs, build_graphs
 from torch_mvc.methods.auto.hierarchy import build_hierarchy, labels_at
 from torch_mvc.methods.auto.judge import judge, support
@@ -152,13 +147,13 @@ class AutoMVC(MultiViewClusterer):
         return bytes_needed(samples, n_fitted, k, itemsize), "Lower max_samples"
 
     def _count_landmarks(self, n_samples: int) -> int:
-        most = self.max_samples
-        if most == "auto":
-            most = None if self.search == "exact" else DEFAULT_LANDMARKS
-            if most is not None:
-                most = max(most, LANDMARKS_PER_CLUSTER * self._check_n_clusters())
-                most = None if n_samples <= 1.2 * most else most  # it would save too little
-        return n_samples if most is None else min(int(most), n_samples)
+        if self.max_samples is None:
+            return n_samples
+        if self.max_samples != "auto":
+            return min(int(self.max_samples), n_samples)
+        count = max(DEFAULT_LANDMARKS, LANDMARKS_PER_CLUSTER * self._check_n_clusters())
+        saves_little = n_samples <= 1.2 * count
+        return n_samples if saves_little or self.search == "exact" else count
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         count = self._count_landmarks(len(samples))

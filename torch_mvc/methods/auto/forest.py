@@ -109,7 +109,7 @@ class Forest:
         is_apart = joint_blur[1] <= joint_blur[0].clamp_max(MAX_JOINT_BLUR)
         kind = int(is_clear | is_apart | (blur[1] < MAX_BLUR * blur[0]))
         verdict = Verdict(*(part.chunk(2)[kind] for part in verdict))
-        power = 4 if graphs.dimensions < FEW_DIMENSIONS else 2 * kind
+        power = 2 if kind or graphs.dimensions < FEW_DIMENSIONS else 0
         return Partitions(labels.chunk(2)[kind], verdict, bool(kind), power)
 
 

@@ -19,6 +19,8 @@ from torch_mvc.ops.tuning import tuning
 
 AUDITED_QUERIES = 256
 TARGET_RECALL = 0.97  # three standard errors above 0.95, for that many queries
+# In words and citations, the few far neighbours are what ties a tight group to its cluster.
+SPARSE_TARGET_RECALL = 0.995
 MIN_PROBES = 3
 MAX_CANDIDATES = 16_384  # for each query, which keeps the time linear where no search does well
 BATCH_BLOCKS = 3  # the scores of one batch of queries take as much memory as this many blocks
@@ -42,7 +44,8 @@ def plan_search(closeness: Closeness, count: int) -> Plan:
     mean_size = len(closeness.samples) / len(cells)
     fewest = max(MIN_PROBES, math.ceil(2 * count / mean_size))
     most = max(math.ceil(MAX_CANDIDATES / mean_size), 8 * fewest)
-    n_probes = min(max(int((recalls < TARGET_RECALL).sum()) + 1, fewest), most, len(cells))
+    target = SPARSE_TARGET_RECALL if closeness.is_sparse else TARGET_RECALL
+    n_probes = min(max(int((recalls < target).sum()) + 1, fewest), most, len(cells))
     return Plan(cells, n_probes, float(recalls[n_probes - 1]))
 
 
