@@ -93,6 +93,7 @@ class AutoMVC(MultiViewClusterer):
     search: str = "auto"
     max_iter: int = 10
 
+    account_: str = field(init=False)
     # These three describe the space that fits the clusters best. Repeated rows are held once.
     _scaler: Scaler = field(init=False)
     _weights: Tensor = field(init=False)  # of the views
