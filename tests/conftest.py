@@ -92,7 +92,7 @@ def use_large_solvers(monkeypatch, tune):
     def switch():
         monkeypatch.setattr(gram, "STORED_GRAM_SAMPLES", 0)
         monkeypatch.setattr(information, "SHARD_ENTRIES", 2**13)
-        tune(dense_samples=0, eigh_samples=0, block_elements=2**19)
+        tune(dense_samples=0, cached_samples=0, eigh_samples=0, block_elements=2**19)
 
     return switch
 

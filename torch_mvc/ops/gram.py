@@ -6,13 +6,14 @@ import torch
 from torch import Tensor
 from torch.nn.functional import normalize
 
-from torch_mvc.ops.blocks import row_blocks
+from torch_mvc.ops.blocks import random_rows, row_blocks
 from torch_mvc.ops.linalg import Operator, eigh, rayleigh_ritz, seeded_normal
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.sparse import CompressedRows, for_products, transposed
 
 STORED_GRAM_SAMPLES = 1024
 POWER_STEPS = 5
+AXES_SAMPLES = 20_000  # are enough for the few leading axes of many features
 
 
 class Grams:
@@ -79,6 +80,11 @@ def _leading_axes(views: list[Tensor], width: int) -> tuple[Tensor, Tensor]:
     """Ascending eigenpairs of XᵀX, at least `width`, for the dense views side by side."""
     n_features = sum(view.shape[1] for view in views)
     start = seeded_normal((n_features, width), views[0])
+    if n_features > 3 * width and len(views[0]) > 2 * AXES_SAMPLES:
+        rows = random_rows(
+            len(views[0]), AXES_SAMPLES, torch.Generator().manual_seed(0), start.device
+        )
+        views = [view[rows] for view in views]
 
     def through_samples(block: Tensor) -> Tensor:
         scores = joint_product(views, block)

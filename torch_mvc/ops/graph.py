@@ -12,7 +12,35 @@ from torch_mvc.ops.sparse import CompressedRows, coo_matrix, for_products, group
 from torch_mvc.ops.tuning import tuning
 
 MAX_DENSE_RESULT = 2048  # users get a graph of up to this many samples as a dense matrix
+REGION_STEPS = 2
 BYTES_PER_LINK = 150  # of a sparse Z, with its transpose, its Laplacian and the Z before it
+
+
+class LocalRows:
+    """A square COO matrix, multiplied in an order in which consecutive rows share their columns.
+
+    The rows of the other factor then stay in the cache. The result is the same to the last bit.
+    """
+
+    def __init__(self, matrix: Tensor) -> None:
+        rows = CompressedRows.from_coo(matrix)
+        # Samples that reach the same lowest number within a few steps lie close together.
+        owners, regions = rows.owners(), torch.arange(len(matrix), device=matrix.device)
+        for _ in range(REGION_STEPS):
+            regions = regions.scatter_reduce(
+                0, owners, regions.index_select(0, rows.columns), "amin"
+            )
+        order = regions.argsort(stable=True)
+        self._rows, self._places = rows.take(order), order.argsort()
+
+    def __matmul__(self, block: Tensor) -> Tensor:
+        return (self._rows @ block).index_select(0, self._places)
+
+
+def for_many_products(matrix: Tensor) -> Tensor | CompressedRows | LocalRows:
+    """`for_products` of a graph's matrix."""
+    is_large = matrix.is_sparse and len(matrix) > tuning(matrix.device).cached_samples
+    return LocalRows(matrix) if is_large else for_products(matrix)
 
 
 class Graph:
@@ -40,18 +68,18 @@ class Graph:
         return transposed(self.affinity)
 
     @cached_property
-    def _forward(self) -> Tensor | CompressedRows:
-        return for_products(self.affinity)
+    def _forward(self) -> Tensor | CompressedRows | LocalRows:
+        return for_many_products(self.affinity)
 
     @cached_property
-    def _backward(self) -> Tensor | CompressedRows:
-        return for_products(self._transpose)
+    def _backward(self) -> Tensor | CompressedRows | LocalRows:
+        return for_many_products(self._transpose)
 
     @cached_property
     def degrees(self) -> Tensor:
         """Row sums of (Z + Zᵀ)/2, as an (n, 1) column."""
         ones = self.weights.new_ones(self.n_samples, 1)
-        return (self._forward @ ones + self._backward @ ones) / 2
+        return (for_products(self.affinity) @ ones + for_products(self._transpose) @ ones) / 2
 
     @cached_property
     def laplacian(self) -> Tensor:

@@ -4,7 +4,7 @@ import math
 
 from torch import Tensor
 
-from torch_mvc.ops.graph import Graph
+from torch_mvc.ops.graph import Graph, for_many_products
 from torch_mvc.ops.linalg import (
     Operator,
     eigh,
@@ -18,6 +18,7 @@ from torch_mvc.ops.tuning import tuning
 
 MAX_PASSES = 100
 MAX_DEGREE = 200
+MANY_SAMPLES, LANES = 20_000, 8
 # Growth of the lowest eigenvector in one pass. Much more would drown the others in float32.
 AMPLIFICATION = 1e3
 
@@ -35,12 +36,15 @@ def laplacian_eigenvectors(
     """
     matrix = graph.normalised_laplacian if normalised else graph.laplacian
     width = count + max(8, count // 2)  # spare vectors speed up the convergence
+    if graph.n_samples > MANY_SAMPLES:
+        width = LANES * ((width + LANES - 3) // LANES)  # whole vectors multiply twice as fast
     is_small = graph.n_samples <= tuning(matrix.device).eigh_samples
     if is_small or width >= graph.n_samples or graph.weights.min() < 0:
         values, vectors = eigh(matrix.to_dense())
         return values[:count], vectors[:, :count].contiguous()
 
-    laplacian = for_products(matrix).__matmul__
+    # A narrow block stays in the cache in any order.
+    laplacian = (for_many_products if width > 4 * LANES else for_products)(matrix).__matmul__
     block = seeded_normal((graph.n_samples, width), graph.weights)
     if start is not None:
         block[:, :count] = start

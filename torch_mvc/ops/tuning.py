@@ -17,6 +17,7 @@ class Tuning:
     block_elements: int  # the size of the largest temporary in a block of rows
     elementwise_elements: int  # the same, for work that makes many cheap passes over a block
     dense_samples: int  # a graph of up to this many samples is stored dense
+    cached_samples: float  # a graph of more samples multiplies its rows in an order that is local
     sparse_share: float  # a dense view with a lower share of non-zeros is made sparse
     longest_row: int | None  # a sparse product cuts longer rows into pieces
     sorted_sums: bool  # sums over groups sort their terms first, to add them in a fixed order
@@ -50,6 +51,7 @@ TUNINGS = {
         block_elements=2**22,
         elementwise_elements=2**18,
         dense_samples=256,
+        cached_samples=20_000,
         sparse_share=0.05,
         longest_row=None,
         sorted_sums=False,
@@ -64,6 +66,7 @@ TUNINGS = {
         block_elements=2**27,
         elementwise_elements=2**27,
         dense_samples=2048,
+        cached_samples=math.inf,
         sparse_share=0,
         longest_row=512,
         sorted_sums=True,
