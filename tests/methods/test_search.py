@@ -70,3 +70,12 @@ def test_a_memory_map_is_not_copied(tmp_path):
     tracemalloc.stop()
     assert peak < 0.8 * view.nbytes
     assert evaluate(data.labels, model.labels_)["acc"] > 0.99
+
+
+def test_dwmvc_predicts_from_contexts_in_components(device):
+    data = make_synthetic(700, 4, n_views=2, n_features=300, noise=0.6)
+    data.views[0][::9] = np.nan
+    model = DWMVC(4, search="approximate", n_init=3, device=device, random_state=0)
+    labels = model.fit_predict([view[:600] for view in data.views])
+    predicted = model.predict([view[600:] for view in data.views])
+    assert evaluate(data.labels, np.r_[labels, predicted])["acc"] > 0.97

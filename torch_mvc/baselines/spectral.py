@@ -15,14 +15,15 @@ from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.baselines.one_matrix import OneMatrix, chosen_views, fit_one_matrix
 from torch_mvc.errors import check_integer
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import is_mostly_zeros
 from torch_mvc.ops.graph import BYTES_PER_LINK, Graph
 from torch_mvc.ops.neighbours import NeighbourIndex, equal_links
-from torch_mvc.ops.neighbours.index import search_in_force
+from torch_mvc.ops.neighbours.reduction import (
+    ROWS_PER_COMPONENT,
+    SEARCH_COMPONENTS,
+    suit_components,
+)
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.spectral import laplacian_eigenvectors
-
-AUTO_COMPONENTS, ROWS_PER_COMPONENT = 128, 40
 
 
 @estimator
@@ -68,11 +69,8 @@ class Spectral(NearestLinks):
         """How many there are, and on how many rows they are fitted. None is all, of either."""
         if self.n_components != "auto":
             return self.n_components, None
-        n, width = len(samples), sum(view.shape[1] for view in samples.views)
-        rank = max(AUTO_COMPONENTS, 2 * self.n_clusters)
-        if width <= 2 * rank or search_in_force().is_exact(n, n, width):
-            return None, None
-        if any(is_mostly_zeros(*view) for view in samples.each_view()):
+        rank = max(SEARCH_COMPONENTS, 2 * self.n_clusters)
+        if not suit_components(samples, rank):
             return None, None
         self.notes_.append(
             f"Neighbours are found in {rank} components. n_components=None uses all features."

@@ -8,8 +8,14 @@ if they are given, for each of the `queries`.
 import torch
 from torch import Tensor
 
-from torch_mvc.ops.gram import gram_blocks
+from torch_mvc.ops.blocks import random_rows
+from torch_mvc.ops.gram import gram_blocks, joint_product, principal_axes
 from torch_mvc.ops.neighbours import TIE, Links, Nearest, NeighbourIndex
+from torch_mvc.ops.neighbours.reduction import (
+    ROWS_PER_COMPONENT,
+    SEARCH_COMPONENTS,
+    suit_components,
+)
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import squared_lengths, total_variance
 from torch_mvc.ops.sparse import in_layout_of
@@ -43,8 +49,10 @@ def neighbour_similarity(
     """From each sample to its `n_neighbors` nearest others."""
     n_samples = len(views[0])
     count = min(max(n_neighbors + 1, SCALE_NEIGHBOUR), n_samples)
-    index = NeighbourIndex(_samples(views))
-    nearest = index.query(count, None if queries is None else _samples(queries))
+    fitted, asked = _samples(views), None if queries is None else _samples(queries)
+    if sigma is None and len(views) == 1 and suit_components(fitted):
+        fitted, asked = _in_components(fitted, asked)
+    nearest = NeighbourIndex(fitted).query(count, asked)
     return gaussian_links(nearest, sigma, min(n_neighbors, count - 1)).matrix(n_samples)
 
 
@@ -58,6 +66,20 @@ def gaussian_links(nearest: Nearest, sigma: float | None, count: int) -> Links:
     variance = (scale / 4).clamp_min(TIE) if sigma is None else sigma**2
     kept = distances < distances[:, count, None] - TIE
     return Links(nearest.columns, (distances / (-2 * variance)).exp_().mul_(kept))
+
+
+def _in_components(fitted: Samples, asked: Samples | None) -> tuple[Samples, Samples | None]:
+    """The axes are the same in every call, so new samples need no record of them."""
+    having, generator = fitted.present.nonzero()[:, 0], torch.Generator().manual_seed(0)
+    rows = random_rows(
+        len(having), ROWS_PER_COMPONENT * SEARCH_COMPONENTS, generator, having.device
+    )
+    axes = principal_axes(fitted.take(having[rows]).views[0], SEARCH_COMPONENTS)
+
+    def project(samples: Samples) -> Samples:
+        return Samples([joint_product(samples.views, axes)], samples.present)
+
+    return project(fitted), None if asked is None else project(asked)
 
 
 def _samples(views: list[Tensor]) -> Samples:
