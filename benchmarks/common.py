@@ -1,20 +1,18 @@
 """What the benchmarks share: arguments, timing, scoring and the report of goals."""
 
 import argparse
-import ctypes
 import multiprocessing
 import platform
-import re
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import torch
 from threadpoolctl import threadpool_limits
 
 from torch_mvc.metrics import evaluate
-from torch_mvc.tables.report import reported
+from torch_mvc.output.usage import measuring
+from torch_mvc.tables.papers import reported
 
 
 def main(sections, description):
@@ -50,21 +48,10 @@ def seconds(function, repeats=5, warm_up=True):
 
 
 def cost(function, device="cpu"):
-    """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process.
-
-    The latter needs Linux with glibc.
-    """
-    if device == "cuda":
-        torch.cuda.reset_peak_memory_stats()
-        return seconds(function, repeats=1, warm_up=False), torch.cuda.max_memory_allocated() / 1e9
-
-    def gigabytes(field):
-        return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1e6
-
-    ctypes.CDLL("libc.so.6").malloc_trim(0)  # or the reuse of freed memory would be missed
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = gigabytes("VmRSS")
-    return seconds(function, repeats=1, warm_up=False), gigabytes("VmHWM") - before
+    """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process."""
+    with measuring(torch.device(device)) as usage:
+        function()
+    return usage.seconds, usage.peak_bytes / 1e9
 
 
 def in_fresh_process(function, *arguments):

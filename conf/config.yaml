@@ -12,6 +12,9 @@ device: auto  # auto, cpu, cuda or cuda:N
 dtype: float32
 runs: 1  # fits, with the seeds seed, seed + 1, ...
 seed: 0
+shuffle: true  # the rows, with each seed. Results are written in the input's order.
+missing_rate: 0  # the share of the samples that lose some of their views
+noise: 0  # Gaussian, as a multiple of each feature's standard deviation
 verbose: true  # progress bars, on a terminal only
 # all, or some of convergence, affinity, embedding, view_weights, members, cluster_counts, tree
 plots: []

@@ -110,6 +110,9 @@ def simulated_gpu(free_bytes=15 * 10**9):
         "get_device_capability": (7, 5),
         "mem_get_info": (free_bytes, free_bytes),
         "memory_allocated": 0,
+        "max_memory_allocated": 0,
+        "reset_peak_memory_stats": None,
+        "synchronize": None,
         "memory_reserved": 0,
     }
     with ExitStack() as stack:

@@ -88,7 +88,7 @@ def test_the_papers_figures_stand_beside_ours():
         ["dwmvc", "reuters", "50.0 (−2.8)", "–", "52.8"],
     ]
     first = rows_of(report)[0]
-    assert list(first.values())[2:] == [
+    assert list(first.values())[2:11] == [
         "acc",
         "81.00",
         "1.00",

@@ -17,10 +17,11 @@ from hydra.errors import CompactHydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from torch_mvc.app.experiment import CONF, run_experiment
+from torch_mvc.app.experiment import run_experiment
 from torch_mvc.app.figures import save_figures
 from torch_mvc.app.folder import check_folder, has_report, set_aside
 from torch_mvc.app.report import save_report
+from torch_mvc.app.settings import CONF, refuse_unread_settings
 from torch_mvc.errors import InputError
 
 GPU_JOBS = 2  # each process opens a CUDA context of its own, which takes memory on the GPU
@@ -58,12 +59,14 @@ def run(config: DictConfig) -> None:
     settings = cast(dict[str, Any], OmegaConf.to_container(config, resolve=True))
     choices = [f"{group}={job.runtime.choices[group]}" for group in ("method", "dataset")]
     settings["overrides"] = list(dict.fromkeys(choices + overrides))  # names the run in a table
-    if job.runtime.choices["preset"] == "tuned" and not config.tuned_on_labels:
-        print("No parameters were tuned for this method and dataset, so the defaults apply.")
+    if job.runtime.choices["preset"] == "tuned":
+        settings["tuned_on_labels"] = _has_preset(config, overrides)
+        if not settings["tuned_on_labels"]:
+            print("No parameters were tuned for this method and dataset, so the defaults apply.")
     try:
         if config.model is not None and any(o.lstrip("+").startswith("method") for o in overrides):
             raise InputError("A saved model brings its own method. Leave out method=...")
-        _refuse_unread_settings(config, job)
+        refuse_unread_settings(config, OmegaConf.to_yaml(job))
         if job.mode == RunMode.MULTIRUN:
             _claim(folder, " ".join(overrides))
         check_folder(folder, settings)
@@ -84,14 +87,12 @@ def run(config: DictConfig) -> None:
     print(f"Saved {', '.join(saved)} in {folder}")
 
 
-def _refuse_unread_settings(config: DictConfig, job: Any) -> None:
-    """A setting that was added with + must be one that another refers to, as ${name}."""
-    known = OmegaConf.load(CONF / "config.yaml")
-    references = OmegaConf.to_yaml(config) + OmegaConf.to_yaml(job)
-    for name in map(str, config):
-        if name not in (*known, "method", "dataset", "preset") and f"${{{name}" not in references:
-            hint = f"For a parameter of the method, write method.{name}=..."
-            raise InputError(f"Nothing reads the setting {name!r}. {hint}")
+def _has_preset(config: DictConfig, overrides: list[str]) -> bool:
+    """Whether preset=tuned changed the method, also if a user's file does not say so."""
+    if config.tuned_on_labels:
+        return True
+    plain = hydra.compose("config", [each for each in overrides if each != "preset=tuned"])
+    return bool(plain.method != config.method)
 
 
 def _claim(folder: Path, job: str) -> None:

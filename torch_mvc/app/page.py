@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from torch_mvc import __version__
 from torch_mvc.app.findings import Findings
+from torch_mvc.app.method import name_of
 from torch_mvc.app.results import Results
 from torch_mvc.explain.association_table import SIGNIFICANT
 from torch_mvc.explain.marker_table import clearest
@@ -31,7 +32,7 @@ def render_page(results: Results, findings: Findings) -> str:
     return environment.from_string(TEMPLATE.read_text(encoding="utf-8")).render(
         version=__version__,
         data=results.data,
-        method=type(results.model).__name__,
+        method=name_of(results.model),
         seed=results.runs[0].seed,
         command=" ".join(results.config.get("overrides", [])),
         account=auto.account_ if auto else "\n".join(results.model.notes_),

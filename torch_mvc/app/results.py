@@ -12,14 +12,15 @@ import numpy as np
 import torch
 
 from torch_mvc import __version__
+from torch_mvc.app.fingerprints import data_digest, source_digest
+from torch_mvc.app.method import method_class, name_of
 from torch_mvc.datasets import Dataset
 from torch_mvc.methods.auto import AutoMVC
-from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.metrics import METRICS
 from torch_mvc.output.atomic import replacing
 from torch_mvc.output.spreadsheet import write_csv
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LIBRARIES = ("torch", "numpy", "scipy", "scikit-learn")
 
 
@@ -32,15 +33,18 @@ class Run:
     objective: list[float]
     converged: bool
     n_clusters: int
+    peak_bytes: int | None = None
+    mean_filled: bool = False  # the method needs complete views, and was given means in the gaps
 
 
 @dataclass(frozen=True)
 class Results:
-    model: MultiViewClusterer  # that of the first run
+    model: Any  # that of the first run
     data: Dataset
     device: torch.device
     config: dict[str, Any]
     runs: list[Run]
+    rows: np.ndarray | None = None  # the input's row of each of the model's samples, if they differ
 
     def metrics(self) -> dict[str, dict[str, float]]:
         """Each score's mean and standard deviation over the runs."""
@@ -77,10 +81,12 @@ class Results:
         if self.config["model"] is not None:
             work = f"saved in {self.config['model']}, {seconds:.2f} s to predict"
         counts = " or ".join(map(str, sorted({run.n_clusters for run in self.runs})))
-        lines = [f"{type(self.model).__name__} on {self._device_name()}: {counts} clusters, {work}"]
+        lines = [f"{name_of(self.model)} on {self._device_name()}: {counts} clusters, {work}"]
         for name, score in self.metrics().items():
             spread = f" ± {100 * score['std']:.2f}" if several else ""
             lines.append(f"  {METRICS[name]:<8}{100 * score['mean']:7.2f}{spread}")
+        if self.runs[0].mean_filled:
+            lines.append("  with column means in place of the missing views")
         if self.metrics() and self._n_scored < self.data.n_samples:
             lines.append(f"  on the {self._n_scored} of {self.data.n_samples} samples with a label")
         return "\n".join(lines)
@@ -100,8 +106,12 @@ class Results:
         if self.data.ids is not None:
             columns["id"] = self.data.ids.tolist()
         if self.auto:
-            columns["confidence"] = self.auto.confidence_.astype(float).round(4).tolist()
+            columns["confidence"] = self._confidence().astype(float).round(4).tolist()
         write_csv(path, columns)
+
+    def _confidence(self) -> np.ndarray:
+        confidence = self.model.confidence_
+        return confidence if self.rows is None else confidence[self.rows.argsort()]
 
     def _write_record(self, path: Path) -> None:
         record = {
@@ -119,6 +129,9 @@ class Results:
             "versions": {"torch_mvc": __version__, "python": platform.python_version()}
             | {name: metadata.version(name) for name in LIBRARIES},
         }
+        if self.metrics() and self.config["method"]:  # what a table may pool
+            source = source_digest(method_class(self.config["method"]))
+            record["fingerprint"] = {"data": data_digest(self.data), "source": source}
         if self.auto:
             record["account"] = self.auto.account_.splitlines()
         record = json.loads(json.dumps(record), parse_constant=str)  # JSON has no infinity

@@ -41,6 +41,7 @@ class Benchmark:
     credit: str
     image_side: int | None = None
     default_views: list[int] | None = None
+    view_names: list[str] | None = None  # where it is known what each view holds
 
 
 @cache
@@ -96,4 +97,5 @@ def _read(name: str, benchmark: Benchmark) -> Dataset:
     if side := benchmark.image_side:
         images = views[0].reshape(n_samples, side, side).transpose(0, 2, 1)  # MATLAB's pixel order
         return Dataset(name, image_views(images), list(IMAGE_VIEW_NAMES), labels, benchmark.credit)
-    return Dataset(name, views, [f"view{v}" for v in range(len(views))], labels, benchmark.credit)
+    names = benchmark.view_names or [f"view{v}" for v in range(len(views))]
+    return Dataset(name, views, list(names), labels, benchmark.credit)

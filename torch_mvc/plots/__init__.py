@@ -4,14 +4,13 @@ from torch_mvc.plots.findings import markers, view_support
 from torch_mvc.plots.fits import (
     affinity,
     cluster_counts,
-    convergence,
     embedding,
     members,
-    sensitivity,
     tree,
     view_weights,
 )
 from torch_mvc.plots.kaplan_meier import survival
+from torch_mvc.plots.scores import convergence, heat_map, sensitivity
 from torch_mvc.plots.style import save
 
 __all__ = [
@@ -19,6 +18,7 @@ __all__ = [
     "cluster_counts",
     "convergence",
     "embedding",
+    "heat_map",
     "markers",
     "members",
     "save",

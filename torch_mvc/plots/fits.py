@@ -1,7 +1,7 @@
-"""Figures of a fitted model and of its scores."""
+"""Figures of a fitted model."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -14,44 +14,9 @@ from sklearn.manifold import TSNE
 from sklearn.preprocessing import normalize
 
 from torch_mvc.errors import InputError
-from torch_mvc.plots.style import SIZE, new_axes, styled
+from torch_mvc.plots.style import MARKERS, SIZE, new_axes, styled
 
-MARKERS = "osD^vPX<>*"
 MAX_PIXELS, MAX_POINTS, MAX_LEAF_LABELS = 600, 5000, 30
-
-
-@styled
-def convergence(model: Any) -> Figure:
-    """The objective after each iteration."""
-    figure, axes = new_axes("Iteration", "Objective")
-    objective = _learned(model, "objective_")
-    axes.plot(range(1, len(objective) + 1), objective, marker="o", markersize=3)
-    axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
-    axes.ticklabel_format(axis="y", useOffset=False)
-    return figure
-
-
-@styled
-def sensitivity(
-    curves: Mapping[str, Sequence[tuple[float, float, float]]], parameter: str, metric: str = "ACC"
-) -> Figure:
-    """A score against a parameter. curves: for each series, (value, mean, deviation) in percent."""
-    figure, axes = new_axes(parameter, f"{metric} (%)")
-    lines = []
-    for number, points in enumerate(curves.values()):
-        values, means, deviations = np.transpose(points)
-        lines += axes.plot(values, means, marker=MARKERS[number % len(MARKERS)], markersize=3.5)
-        axes.fill_between(values, means - deviations, means + deviations, alpha=0.2, linewidth=0)
-    values = np.unique([point[0] for points in curves.values() for point in points])
-    if values[0] > 0 and values[-1] >= 20 * values[0]:
-        axes.set_xscale("log")
-    if len(values) <= 8 or axes.get_xscale() == "log":
-        ticks = values[:: math.ceil(len(values) / 8)]
-        axes.set_xticks(ticks, [f"{value:g}" for value in ticks])
-        axes.minorticks_off()
-    figure.legend(lines, list(curves), loc="outside upper center", frameon=False)
-    figure.set_figheight(SIZE[1] + 0.15 * len(curves))
-    return figure
 
 
 @styled

@@ -12,6 +12,7 @@ from torch_mvc.output.atomic import replacing
 
 SIZE = (3.5, 2.6)
 MAX_LETTERS = 28
+MARKERS = "osD^vPX<>*"
 # Users' names are not read as mathematics, and fonts are embedded as publishers ask.
 STYLE: Any = {"font.size": 8, "text.parse_math": False, "pdf.fonttype": 42}
 styled = cast(ContextDecorator, plt.rc_context(STYLE))

@@ -2,28 +2,27 @@
 
 import contextlib
 import hashlib
-import itertools
 import json
 import os
 import re
 import traceback
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import hydra
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
 
-from torch_mvc.app.experiment import CONF, load_data, run_experiment
-from torch_mvc.app.folder import input_paths
+from torch_mvc.app.experiment import load_data, run_experiment
+from torch_mvc.app.fingerprints import data_digest, reload_if_edited, source_digest
+from torch_mvc.app.method import method_class
 from torch_mvc.app.report import REPORT_SETTINGS
+from torch_mvc.app.settings import CONF
 from torch_mvc.errors import InputError
+from torch_mvc.tables import plan
 from torch_mvc.tables.cells import Cell, gather, key_of
 from torch_mvc.tables.report import Report
-
-BEST_VIEW = "_best_view"
 
 
 def run_study(
@@ -33,77 +32,70 @@ def run_study(
     runs: int = 5,
     overrides: Sequence[str] = (),
     config_dir: str | os.PathLike[str] | None = None,
+    grids: Sequence[str] = (),
 ) -> Report:
     """Run every cell that `folder` does not have yet, with default and with any tuned parameters.
 
-    methods: names in conf/method. "kmeans_best_view" or "spectral_best_view" runs on each view.
+    methods: names in conf/method, each with any settings of its own, as in "dimcles alpha=0.5".
+        "kmeans_best_view" or "spectral_best_view" runs on each view.
     datasets: names in conf/dataset, or paths of your own files.
     overrides: settings for every cell, such as "device=cpu". config_dir: has your own YAML.
+    grids: like `methods`. Each is searched for its best ACC, which takes the true labels.
+
+    A setting with several values, as in "alpha=0.1,1", makes a cell for each.
     """
     search = [f"hydra.searchpath=['file://{Path(config_dir).resolve()}']"] if config_dir else []
+    entries = [(entry, False) for entry in methods] + [(entry, True) for entry in grids]
     with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
         # All are composed first, so that a misspelt name shows before any work is done.
-        pairs = itertools.product(datasets, methods)
-        shared = [f"runs={runs}", *overrides]
-        configs = [c for d, m in pairs for c in _configs(m, d, shared, search)]
+        configs = [
+            config
+            for dataset in datasets
+            for entry, is_grid in entries
+            for config in plan.configs(
+                entry, os.fspath(dataset), [f"runs={runs}", *overrides], search, is_grid
+            )
+        ]
+    sources = {config["method"].get("_target_"): config["method"] for config in configs}
+    sources = {target: _source(method) for target, method in sources.items()}
 
-    cells, contents = {}, {}
+    cells, contents = {}, cache(_contents)
     for number, config in enumerate(configs, 1):
-        key = key_of(config["overrides"], config["tuned_on_labels"])
-        # The name holds a digest of the settings and data, so no other result is taken or replaced.
-        dataset = json.dumps(config["dataset"])
-        if dataset not in contents:
-            contents[dataset] = _contents(config["dataset"])
+        # The name has a digest of the settings, data and code, so no other result is taken.
+        key, data = key_of(config), contents(json.dumps(config["dataset"]))
         fitting = {name: value for name, value in config.items() if name not in REPORT_SETTINGS}
-        described = json.dumps(fitting, sort_keys=True) + contents[dataset]
+        described = json.dumps(
+            [fitting, data, sources[config["method"].get("_target_")]], sort_keys=True
+        )
         digest = hashlib.sha256(described.encode()).hexdigest()[:10]
         name = re.sub(r"\W+", "_", f"{key.method} {key.dataset}")[:60]
         cell = Path(folder) / "cells" / f"{name}-{digest}"
-        outcome = "done before" if (cell / "results.json").exists() else _run_cell(config, cell)
-        print(
-            f"[{number}/{len(configs)}] {key}: {outcome}",
-            flush=True,
-        )
+        if (cell / "results.json").exists():
+            outcome = "done before"
+            with contextlib.suppress(OSError):
+                os.utime(cell / "results.json")  # of several versions, the latest is gathered
+        else:
+            outcome = _run_cell(config, cell)
+        print(f"[{number}/{len(configs)}] {key}: {outcome}", flush=True)
         cells[key] = gather([cell]).get(key, Cell())
     return Report(cells)
 
 
-def _contents(dataset: dict[str, Any]) -> str:
-    """A digest of each of the user's files."""
-    digests = []
-    with contextlib.suppress(InputError, OSError):  # its cells will then fail, and say why
-        for path in filter(Path.is_file, input_paths(dataset)):
-            with path.open("rb") as file:
-                digests.append(path.name + hashlib.file_digest(file, "sha256").hexdigest())
-    return "".join(digests)
+def _source(method: dict[str, Any]) -> str:
+    """A class that cannot be imported gets no digest. Its cells will then fail, and say why."""
+    try:
+        reload_if_edited(method_class(method))
+        return source_digest(method_class(method))
+    except InputError:
+        return ""
 
 
-def _configs(
-    method: str, dataset: str, shared: list[str], search: list[str]
-) -> Iterator[dict[str, Any]]:
-    choices = [f"method={method.removesuffix(BEST_VIEW)}", f"dataset={dataset}"]
-    if not re.fullmatch(r"\w+", dataset):
-        choices[1:] = "dataset=file", f"dataset.path={json.dumps(dataset, ensure_ascii=False)}"
-
-    def compose(*more: str) -> dict[str, Any]:
-        overrides = [*choices, *shared, *more]
-        try:
-            config = OmegaConf.to_container(
-                hydra.compose("config", overrides + search), resolve=True
-            )
-        except HydraException as error:
-            raise InputError(str(error).partition("\n\nConfig search path")[0]) from error
-        return cast(dict[str, Any], config) | {"overrides": overrides}
-
-    if not method.endswith(BEST_VIEW):
-        yield compose()
-        if (tuned := compose("preset=tuned"))["tuned_on_labels"]:
-            yield tuned
-        return
-    n_views = 1
-    with contextlib.suppress(InputError):  # its one cell will then fail, and say why
-        n_views = len(load_data(compose()["dataset"]).views)
-    yield from (compose(f"method.view={view}") for view in range(n_views))
+def _contents(dataset: str) -> str:
+    try:
+        with contextlib.redirect_stdout(None), warnings.catch_warnings(action="ignore"):
+            return data_digest(load_data(json.loads(dataset)))
+    except InputError:  # its cells will then fail, and say why
+        return ""
 
 
 def _run_cell(config: dict[str, Any], folder: Path) -> str:
