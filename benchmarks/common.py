@@ -48,7 +48,7 @@ def seconds(function, repeats=5, warm_up=True):
 
 
 def cost(function, device="cpu"):
-    """Seconds for one call, and the GB by which it raised the peak of the GPU or of this process."""
+    """Seconds for one call, and the GB by which it raised the peak of the GPU or this process."""
     with measuring(torch.device(device)) as usage:
         function()
     return usage.seconds, usage.peak_bytes / 1e9

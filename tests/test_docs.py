@@ -6,10 +6,13 @@ import re
 import shlex
 
 import nbformat
+import numpy as np
+import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
 from tests.helpers import ROOT, python
+from torch_mvc.datasets import make_synthetic
 
 EXAMPLES = [
     pytest.param(code, id=page.name)
@@ -26,11 +29,33 @@ def test_example_prints_its_scores(code, capsys, tmp_path, monkeypatch):
     assert "acc" in capsys.readouterr().out
 
 
-def test_adding_a_method(tmp_path):
-    page = (ROOT / "docs" / "adding-a-method.md").read_text(encoding="utf-8")
+def save_users_files(page_name, folder):
+    page = (ROOT / "docs" / page_name).read_text(encoding="utf-8")
     for name, content in re.findall(r"```(?:python|yaml)\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(content, encoding="utf-8")
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(content, encoding="utf-8")
+    return page
+
+
+def test_from_a_method_to_a_paper(tmp_path):
+    for page in ("adding-a-method.md", "paper.md"):
+        save_users_files(page, tmp_path)
+    for seed in range(2):
+        data = make_synthetic(60, 3, n_features=20, noise=0.8, seed=seed)
+        np.savez(tmp_path / f"data{seed}.npz", *data.views, labels=data.labels)
+    result = python(tmp_path, "experiments.py", "data0.npz", "data1.npz", PYTHONPATH=str(ROOT))
+    assert (result.returncode, "FAILED" in result.stdout) == (0, False), result.stderr
+    drawn = {path.stem for path in tmp_path.glob("paper/*.pdf")}
+    assert drawn == {"parameters", "missing_rate", "convergence"}
+    latex = (tmp_path / "paper/comparison/table.tex").read_text()
+    page = (ROOT / "docs" / "paper.md").read_text(encoding="utf-8")
+    assert all(rf"\label{{{label}}}" in latex for label in re.findall(r"\\ref\{(.*?)\}", page))
+    scores = pd.read_csv(tmp_path / "paper/comparison/table.csv").query("metric == 'acc'")
+    assert scores.default_mean.min() > 85
+
+
+def test_adding_a_method(tmp_path):
+    page = save_users_files("adding-a-method.md", tmp_path)
     programs = {"torch-mvc": [ROOT / "train.py"], "torch-mvc-table": ["-m", "torch_mvc.tables"]}
     for command in re.findall(r"^PYTHONPATH=\. (.*)", page, re.MULTILINE):
         program, *arguments = shlex.split(command)

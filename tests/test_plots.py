@@ -3,10 +3,12 @@
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 
 from tests.helpers import ROOT, python, to_numpy
 from torch_mvc import DWMVC, AutoMVC, InputError, SubspaceFusion, plots
+from torch_mvc.metrics import evaluate
 
 
 @pytest.fixture(autouse=True)
@@ -92,3 +94,14 @@ def test_plots_from_the_command_line(tmp_path):
     assert "No view_weights plot: This DiMCLES has no view_weights_" in result.stdout
     drawn = {path.stem for path in (tmp_path / "out").glob("*.png")}
     assert drawn == {"convergence", "affinity", "embedding", "members"}
+
+
+def test_convergence_runs_on_and_scores_each_iteration(fitted, planted):
+    before = fitted.objective_
+    left, right = plots.convergence(fitted, planted.views, planted.labels, n_iter=4).axes
+    assert fitted.objective_ is before
+    longer = SubspaceFusion(4, tol=0, max_iter=4, device=fitted.device, random_state=0)
+    with pytest.warns(ConvergenceWarning):
+        longer.fit(planted.views)
+    np.testing.assert_allclose(left.lines[0].get_ydata(), longer.objective_, rtol=1e-5)
+    assert right.lines[0].get_ydata()[3] == 100 * evaluate(planted.labels, longer.labels_)["acc"]

@@ -39,7 +39,7 @@ def test_the_headline_command(method, fused_kernel, tmp_path, monkeypatch):
     data = load_dataset("orl")
     on_cpu = METHODS[method](40, device="cpu", random_state=0).fit(data.views)
 
-    command = ["train.py", f"method={method}", "dataset=orl", "device=cuda"]
+    command = ["train.py", f"method={method}", "dataset=orl", "device=cuda", "shuffle=false"]
     monkeypatch.setattr(sys, "argv", command)
     monkeypatch.setattr("torch_mvc.app.experiment.load_dataset", lambda **options: data)
     monkeypatch.chdir(tmp_path)

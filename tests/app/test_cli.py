@@ -96,7 +96,7 @@ def test_bad_settings_are_named(override, message):
 
 
 def test_settings_reach_the_estimator():
-    config = compose(*SMALL, "n_clusters=7", "method.beta=0.1", "dtype=float64", "seed=3")
+    config = compose(*SMALL, "n_clusters=7", "method.beta=0.1", "dtype=float64", "seed=3", "shuffle=false")
     (run,) = run_experiment(config).runs
     model = DiMCLES(7, beta=0.1, dtype="float64", random_state=3)
     model.fit(make_synthetic(n_samples=100, n_features=20).views)
@@ -113,7 +113,7 @@ def test_settings_reach_the_estimator():
     ],
 )
 def test_special_cases_of_dwmvc(method, options):
-    (run,) = run_experiment(compose(*SMALL, f"method={method}")).runs
+    (run,) = run_experiment(compose(*SMALL, f"method={method}", "shuffle=false")).runs
     model = DWMVC(20, similarity_weight=0, random_state=0, **options)
     assert run.objective == model.fit(make_synthetic(n_samples=100, n_features=20).views).objective_
 

@@ -17,11 +17,11 @@ from hydra.errors import CompactHydraException
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 
-from torch_mvc.app.experiment import run_experiment
+from torch_mvc.app.experiment import CONF, run_experiment
 from torch_mvc.app.figures import save_figures
 from torch_mvc.app.folder import check_folder, has_report, set_aside
 from torch_mvc.app.report import save_report
-from torch_mvc.app.settings import CONF, refuse_unread_settings
+from torch_mvc.app.settings import refuse_unread_settings
 from torch_mvc.errors import InputError
 
 GPU_JOBS = 2  # each process opens a CUDA context of its own, which takes memory on the GPU

@@ -64,7 +64,7 @@ class Conditions(NamedTuple):
 
 
 def remove_views(present: np.ndarray, rate: float, rng: np.random.Generator) -> np.ndarray:
-    """This share of the samples lose some of their views: from one to all but one, equally often."""
+    """This share of the samples lose some of their views: one to all but one, equally often."""
     n_samples = len(present)
     is_chosen = rng.permutation(n_samples) < round(rate * n_samples)
     spare = present.sum(1) - 1

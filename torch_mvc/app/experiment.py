@@ -2,6 +2,7 @@
 
 import inspect
 import sys
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -20,6 +21,10 @@ from torch_mvc.methods.base.loading import load
 from torch_mvc.metrics import evaluate
 from torch_mvc.output.progress import progress
 from torch_mvc.output.usage import Usage, measuring
+
+# A wheel carries conf/ inside the package; a checkout has it beside the package.
+PACKAGE = Path(__file__).resolve().parents[1]
+CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 
 
 def run_experiment(config: dict[str, Any]) -> Results:

@@ -1,14 +1,10 @@
-"""Where the configs are, and which settings a run reads."""
-
-from pathlib import Path
+"""Which settings a run reads."""
 
 from omegaconf import DictConfig, OmegaConf
 
+from torch_mvc.app.experiment import CONF
 from torch_mvc.errors import InputError
 
-# A wheel carries conf/ inside the package; a checkout has it beside the package.
-PACKAGE = Path(__file__).resolve().parents[1]
-CONF = PACKAGE / "conf" if (PACKAGE / "conf").is_dir() else PACKAGE.parent / "conf"
 SETTINGS = (*map(str, OmegaConf.load(CONF / "config.yaml")), "method", "dataset", "preset")
 
 

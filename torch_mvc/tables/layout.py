@@ -65,15 +65,15 @@ class Layout:
 
     def costs(self) -> Table:
         rows = [[m, *map(_cost_text, row)] for m, row in zip(self.methods, self.cells, strict=True)]
-        caption = "Seconds for a fit, and in brackets the MB that it adds at its peak. "
-        caption += f"Medians over the seeds.{self._conditions()}"
+        caption = f"Seconds for a fit{self._conditions()}, and in brackets the MB that it adds at "
+        caption += "its peak. Medians over the seeds."
         is_timed = any(cell.seconds for cell in self._done)
         return Table(caption, ["Method", *self.datasets], rows if is_timed else [], 1, "costs")
 
     def _caption(self, metrics: Sequence[str], marks: str = "") -> str:
         *others, last = (METRICS[metric] for metric in metrics)
         caption = f"{', '.join(others)} and {last}" if others else last
-        caption += f" in percent, without tuned presets{self._seeds()}.{marks}{self._conditions()}"
+        caption += f" in percent{self._conditions()}, without tuned presets{self._seeds()}.{marks}"
         if any("best*" in method for method in self.methods):
             caption += " * The view was chosen with the true labels."
         if any(cell.is_filled for cell in self._done):
@@ -88,7 +88,7 @@ class Layout:
         return f": mean ± standard deviation over {span} seeds"
 
     def _conditions(self) -> str:
-        return f" All with {in_words(self.shared)}." if self.shared else ""
+        return f" with {in_words(self.shared)}" if self.shared else ""
 
 
 def score_text(cell: Cell | None, metric: str, beside: float | None = None) -> str:

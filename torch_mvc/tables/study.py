@@ -14,11 +14,10 @@ from typing import Any
 
 import hydra
 
-from torch_mvc.app.experiment import load_data, run_experiment
+from torch_mvc.app.experiment import CONF, load_data, run_experiment
 from torch_mvc.app.fingerprints import data_digest, reload_if_edited, source_digest
 from torch_mvc.app.method import method_class
 from torch_mvc.app.report import REPORT_SETTINGS
-from torch_mvc.app.settings import CONF
 from torch_mvc.errors import InputError
 from torch_mvc.tables import plan
 from torch_mvc.tables.cells import Cell, gather, key_of
