@@ -96,7 +96,9 @@ def test_bad_settings_are_named(override, message):
 
 
 def test_settings_reach_the_estimator():
-    config = compose(*SMALL, "n_clusters=7", "method.beta=0.1", "dtype=float64", "seed=3", "shuffle=false")
+    config = compose(
+        *SMALL, "n_clusters=7", "method.beta=0.1", "dtype=float64", "seed=3", "shuffle=false"
+    )
     (run,) = run_experiment(config).runs
     model = DiMCLES(7, beta=0.1, dtype="float64", random_state=3)
     model.fit(make_synthetic(n_samples=100, n_features=20).views)

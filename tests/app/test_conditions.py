@@ -57,7 +57,10 @@ def test_row_numbers_score_at_chance_once_shuffled(sorted_file, shuffle, low, hi
 
 def test_files_and_the_saved_model_are_in_the_inputs_order(sorted_file, tmp_path):
     run_experiment(compose(*sorted_file, "save_model=true")).save(tmp_path / "out")
-    table, model = pd.read_csv(tmp_path / "out/labels.csv"), torch_mvc.load(tmp_path / "out/model.npz")
+    table, model = (
+        pd.read_csv(tmp_path / "out/labels.csv"),
+        torch_mvc.load(tmp_path / "out/model.npz"),
+    )
     assert (table.label == np.arange(400) // 100).mean() > 0.98
     np.testing.assert_array_equal(model.labels_, table.label)
     np.testing.assert_array_equal(model.labels_at(4), table.label)
@@ -145,10 +148,14 @@ def test_sparse_views_and_categories_lose_rows_too():
 def test_scikit_learn_gets_the_views_side_by_side():
     data = make_synthetic(100, 4, n_features=20, noise=2)
     config = compose(*SMALL, "dataset.n_clusters=4", "dataset.noise=2")
-    results = with_method(config, _target_="sklearn.cluster.AgglomerativeClustering", linkage="complete")
+    results = with_method(
+        config, _target_="sklearn.cluster.AgglomerativeClustering", linkage="complete"
+    )
     expected = AgglomerativeClustering(4, linkage="complete").fit_predict(np.hstack(data.views))
     assert evaluate(expected, results.runs[0].labels)["acc"] == 1
-    mixture = with_method(compose(*FOUR), _target_="sklearn.mixture.GaussianMixture", _scaling_="unit")
+    mixture = with_method(
+        compose(*FOUR), _target_="sklearn.mixture.GaussianMixture", _scaling_="unit"
+    )
     assert mixture.metrics()["acc"]["mean"] > 0.95
 
 

@@ -157,7 +157,9 @@ def test_the_csv_has_every_seed_and_the_costs(tmp_path):
     (found,), row = report.cells.values(), rows_of(report)[0]
     scores = [float(row[f"default_seed_{seed}"]) for seed in range(3)]
     assert scores == pytest.approx([100 * found.runs[seed]["acc"] for seed in range(3)])
-    assert float(row["default_seconds"]) == pytest.approx(np.median([*found.seconds.values()]), abs=1e-3)
+    assert float(row["default_seconds"]) == pytest.approx(
+        np.median([*found.seconds.values()]), abs=1e-3
+    )
     assert sys.platform != "linux" or 0 <= float(row["default_peak_mb"]) < 200
 
 
@@ -170,7 +172,9 @@ def report_of(scores, methods="abcdef"):
 def test_ranks_and_tests_are_the_usual_ones(seed, n_methods, n_datasets):
     scores = np.random.default_rng(seed).random((n_methods, n_datasets))
     ranks = Report(report_of(scores).cells, reference="b").ranks()
-    assert list(ranks.mean_ranks.values()) == pytest.approx(1 + (-scores).argsort(0).argsort(0).mean(1))
+    assert list(ranks.mean_ranks.values()) == pytest.approx(
+        1 + (-scores).argsort(0).argsort(0).mean(1)
+    )
     assert ranks.friedman == pytest.approx(stats.friedmanchisquare(*scores).pvalue)
     raw = [stats.wilcoxon(scores[1], other).pvalue for other in np.delete(scores, 1, 0)]
     assert list(ranks.wilcoxon_holm.values()) == pytest.approx(multipletests(raw, method="holm")[1])

@@ -30,7 +30,9 @@ def cell(*accuracies):
 
 
 def test_a_study_reports_what_the_estimators_score(tmp_path):
-    report = run_study(["kmeans", "kmeans_best_view"], ["synthetic"], tmp_path, 2, [*SMALL, "shuffle=false"])
+    report = run_study(
+        ["kmeans", "kmeans_best_view"], ["synthetic"], tmp_path, 2, [*SMALL, "shuffle=false"]
+    )
     data = make_synthetic(100, 5, n_features=20)
 
     def accuracies(view):

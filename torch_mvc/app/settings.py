@@ -15,5 +15,5 @@ def refuse_unread_settings(config: DictConfig, hydras_own: str = "") -> None:
         if name not in SETTINGS and f"${{{name}" not in references:
             hint = f"For a parameter of the method, write method.{name}=..."
             raise InputError(f"Nothing reads the setting {name!r}. {hint}")
-    if isinstance(config.get("preset"), DictConfig):
+    if config.get("preset"):
         raise InputError("Nothing reads this preset. Its first line must be: # @package _global_")

@@ -48,7 +48,7 @@ def prepare(data: Dataset, conditions: Conditions, model: Any, seed: int) -> Tri
 def fit(model: Any, trial: Trial, seed: int, device: torch.device) -> tuple[Fitted, Usage]:
     """The model itself stays unfitted."""
     model, places = copy.copy(model).set_params(random_state=seed), trial.order.argsort()
-    init = getattr(model, "init", None)
+    init: Any = getattr(model, "init", None)
     if has_labels := np.shape(init) == trial.order.shape:  # DWMVC's start
         model.init = np.asarray(init)[trial.order]
     with measuring(device) as usage:

@@ -113,8 +113,9 @@ def heat_map(grids: Mapping[str, Any], metric: str = "ACC") -> Figure:
         axes.set_title(title, size="medium")
         figure.colorbar(image, label=f"{metric} (%)")
         if max(grid.shape) <= MAX_ANNOTATED:
+            shades = np.asarray(image.norm(grid.to_numpy(float)))
             for i, j in np.argwhere(grid.notna()):
-                colour = "white" if image.norm(grid.iat[i, j]) > 0.6 else "black"
+                colour = "white" if shades[i, j] > 0.6 else "black"
                 axes.text(
                     j, i, f"{grid.iat[i, j]:.1f}", ha="center", va="center", color=colour, size=7
                 )

@@ -117,7 +117,7 @@ def key_of(config: dict[str, Any]) -> Key:
 
 def gather(folders: Iterable[Path]) -> dict[Key, Cell]:
     """Every fit with scores below these folders. Runs that differ only in seeds are pooled."""
-    paths = []
+    paths: list[Path] = []
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"{folder} is not a folder.")

@@ -24,7 +24,7 @@ from torch_mvc.methods.dwmvc.information import phi
 # After a sweep of this many terms in which few samples moved, the samples that are nearest to
 # moving are swept by themselves, for as long as they move.
 MIN_REVISITED_TERMS, MAX_REVISITS = 1e7, 30
-REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 4, 0.05, 0.3
+REVISITED_PER_MOVED, MIN_REVISITED_SHARE, MAX_REVISITED_SHARE = 5, 0.1, 0.3
 
 
 @dataclass(eq=False)
