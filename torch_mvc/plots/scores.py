@@ -92,7 +92,7 @@ def sensitivity(
         ticks = values[:: math.ceil(len(values) / 8)]
         axes.set_xticks(ticks, [f"{value:g}" for value in ticks])
         axes.minorticks_off()
-    figure.legend(lines, list(curves), loc="outside upper center", frameon=False)
+    figure.legend(lines, list(map(_proper, curves)), loc="outside upper center", frameon=False)
     figure.set_figheight(SIZE[1] + 0.15 * len(curves))
     return figure
 
@@ -110,7 +110,7 @@ def heat_map(grids: Mapping[str, Any], metric: str = "ACC") -> Figure:
         axes.set_xticks(range(grid.shape[1]), grid.columns)
         axes.set_yticks(range(grid.shape[0]), grid.index)
         axes.set(xlabel=grid.columns.name, ylabel=grid.index.name)
-        axes.set_title(title, size="medium")
+        axes.set_title(_proper(title), size="medium")
         figure.colorbar(image, label=f"{metric} (%)")
         if max(grid.shape) <= MAX_ANNOTATED:
             shades = np.asarray(image.norm(grid.to_numpy(float)))
@@ -120,3 +120,8 @@ def heat_map(grids: Mapping[str, Any], metric: str = "ACC") -> Figure:
                     j, i, f"{grid.iat[i, j]:.1f}", ha="center", va="center", color=colour, size=7
                 )
     return figure
+
+
+def _proper(title: str) -> str:
+    """A report's titles also carry the names that a paper would use."""
+    return getattr(title, "proper", title)

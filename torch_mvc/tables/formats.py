@@ -67,7 +67,7 @@ class Table(NamedTuple):
         return "\n".join(
             [
                 *(r"\begin{table*}", r"\centering", rf"\caption{{{_latex(self.caption)}}}"),
-                rf"\label{{tab:{self.label}}}",
+                rf"\label{{tab:{self.label}}}\smallskip",
                 r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
                 *(rf"\begin{{tabular}}{{{columns}}}", r"\toprule", header),
                 *(line for block in blocks for line in block),

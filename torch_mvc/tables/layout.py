@@ -25,6 +25,7 @@ class Layout:
         }
         self.methods = list(dict.fromkeys(method for method, _ in places))
         self.datasets = list(dict.fromkeys(dataset for _, dataset in places))
+        self.n_sources = len(paths)  # datasets, not counting their variants
         self.cells = [[places.get((m, d)) for d in self.datasets] for m in self.methods]
         self._done = [cell for cell in cells.values() if cell.runs]
 
@@ -111,5 +112,6 @@ def _cost_text(cell: Cell | None) -> str:
     seconds, megabytes = cell.cost() if cell else (None, None)
     if seconds is None:
         return "–"
-    text = f"{seconds:.3g}" if 1 <= seconds < 1000 else f"{seconds:.{3 if seconds < 1 else 0}f}"
+    decimals = sum(seconds < limit for limit in (1, 10, 100))
+    text = f"{seconds:.{decimals}f}"
     return text if megabytes is None else f"{text} ({megabytes:.0f})"

@@ -30,7 +30,7 @@ def rank(layout: Layout, metric: str, reference: str | None = None) -> Ranks | N
         )
     scores = _complete_rows(layout, metric)
     reference = reference or next(iter(scores), None)
-    if len(scores) < 2 or len(layout.datasets) < 2 or reference not in scores:
+    if len(scores) < 2 or layout.n_sources < 2 or reference not in scores:
         return None
     table = np.array(list(scores.values()))
     means = stats.rankdata(-table, axis=0).mean(1).tolist()
@@ -71,7 +71,7 @@ def rank_table(layout: Layout, metric: str, reference: str | None) -> Table:
     caption += "Holm's correction."
     if len(layout.datasets) < FEWEST_DATASETS:
         caption += f" On fewer than {FEWEST_DATASETS} datasets, it cannot reach 0.05."
-    if len({name.partition(" (")[0] for name in layout.datasets}) < len(layout.datasets):
+    if layout.n_sources < len(layout.datasets):
         caption += " Some datasets are variants of one, so the p-values are too small."
     if len(scores) < len(layout.methods):
         caption += " Methods that lack a score are left out."

@@ -11,8 +11,9 @@ from torch_mvc.errors import InputError, check_choice
 from torch_mvc.metrics import METRICS
 from torch_mvc.output.atomic import replacing
 from torch_mvc.tables.cells import Cell, Key, by_value, gather, short_name
-from torch_mvc.tables.formats import Table
+from torch_mvc.tables.formats import Name, Table
 from torch_mvc.tables.layout import Layout
+from torch_mvc.tables.names import dataset_name, method_name
 from torch_mvc.tables.papers import beside_the_papers, grid_table
 from torch_mvc.tables.ranks import Ranks, rank, rank_table
 from torch_mvc.tables.spreadsheet import as_csv
@@ -117,10 +118,14 @@ class Report:
                 series.setdefault(key.without(*names)._replace(searched=()), {})[values] = cell
         if not series:
             raise InputError(f"No run has set {' and '.join(names)}.")
-        return {
-            str(key) + ", mean-filled" * any(cell.is_filled for cell in points.values()): points
-            for key, points in series.items()
-        }
+        titled: dict[str, dict[tuple[str, ...], Cell]] = {}
+        paths = {key.dataset for key in series}
+        for key, points in series.items():
+            cells = list(points.values())
+            remark = ", mean-filled" * any(cell.is_filled for cell in cells)
+            proper = f"{method_name(key, cells[0]).proper} on {dataset_name(key, paths).proper}"
+            titled[Name(f"{key}{remark}", proper + ", tuned" * key.tuned + remark)] = points
+        return titled
 
     def _layout(self) -> Layout:
         untuned = {k: cell for k, cell in self.cells.items() if not k.tuned and not k.searched}
