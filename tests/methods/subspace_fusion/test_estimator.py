@@ -9,6 +9,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from tests.helpers import to_numpy
 from tests.reference import subspace_fusion as reference
 from torch_mvc import InputError, SubspaceFusion
+from torch_mvc.app.conditions import remove_views
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.metrics import evaluate
 
@@ -147,3 +148,13 @@ def test_more_rounds_do_not_ruin_the_result(load_benchmark, name):
     default = SubspaceFusion(data.n_classes, random_state=0).fit(data.views)
     long = run_rounds(data.views, 100, data.n_classes)
     assert accuracy(data, long) >= accuracy(data, default) - 0.03 > 0.55
+
+
+def test_long_runs_with_many_missing_views_keep_every_view():
+    data = make_synthetic(150, 3, n_views=4, n_features=20, noise=0.7)
+    present = remove_views(np.ones((150, 4), bool), 0.9, np.random.default_rng(0))
+    model = SubspaceFusion(3, tol=0, max_iter=25, random_state=0)
+    with pytest.warns(ConvergenceWarning):
+        model.fit(data.views, present=present)
+    assert model.view_weights_.min() > 0.1
+    assert evaluate(data.labels, model.labels_)["acc"] > 0.95

@@ -79,7 +79,12 @@ def step(problem: Problem, state: State) -> State:
     graphs, m = state.graphs, len(state.graphs)
     penalties = problem.beta * problem.candidates.squared_distances(state.embedding) / (4 * m)
     consensus = update_consensus(*fuse(graphs, state.view_weights), penalties, problem.allowed)
-    weights = update_view_weights(consensus, graphs)
+    # With missing views, r would go to one view, since samples that lack it then cost nothing.
+    weights = (
+        update_view_weights(consensus, graphs)
+        if problem.samples.is_complete
+        else state.view_weights
+    )
     update_view_graphs_(graphs, consensus, weights, problem.ridge, fusion=m)
     return update_embedding(problem, graphs, weights, consensus, state.embedding)
 
