@@ -34,6 +34,9 @@ def save_figures(results: Results, folder: Path) -> list[str]:
     """Draw the first run, and return the files' names. What does not apply is passed over."""
     if not (names := chosen_figures(results.config["plots"])):
         return []
+    if isinstance(results.model, Outside):
+        print("No plots: they show what only this library's methods report.")
+        return []
     from torch_mvc import plots  # slow to import
 
     model, data, saved = results.model, results.data, []
@@ -60,7 +63,7 @@ def save_figures(results: Results, folder: Path) -> list[str]:
 def _to_refit(results: Results) -> tuple[Any, Any]:
     """The views of the first run and their true labels, for a longer run with scores."""
     data, model, is_saved = results.data, results.model, results.config["model"] is not None
-    if is_saved or isinstance(model, Outside) or data.n_samples > MAX_REFIT_SAMPLES:
+    if is_saved or data.n_samples > MAX_REFIT_SAMPLES:
         return None, None
     trial = prepare(data, Conditions.from_config(results.config), model, results.runs[0].seed)
     return trial.views, None if data.labels is None else data.labels[trial.order]

@@ -14,6 +14,7 @@ from torch_mvc.ops.contingency import METRICS, contingency_table, scores_of
 from torch_mvc.ops.notices import warnings_as_notes
 from torch_mvc.plots.style import MARKERS, SIZE, new_axes, styled
 
+MIN_RANGE = 1e-4  # of the objective's axis, as a share of its value
 MAX_ANNOTATED = 10  # values of a parameter, beyond which a heat map's cells show no numbers
 
 
@@ -39,6 +40,9 @@ def convergence(
     steps = range(1, len(objective) + 1)
     axes.plot(steps, objective, marker="o", markersize=3)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    low, high = axes.get_ylim()
+    if high - low < (least := MIN_RANGE * abs(high)):  # or rounding would look like progress
+        axes.set_ylim((low + high - least) / 2, (low + high + least) / 2)
     axes.ticklabel_format(axis="y", useOffset=False)
     if scores:
         right, percents = axes.twinx(), [100 * each[metric] for each in scores]
