@@ -201,7 +201,7 @@ def similarity(device):
 
 
 def scaling(device):
-    """`synthetic` at growing sizes. Draws docs/scaling-DEVICE.png."""
+    """`synthetic` at growing sizes."""
     costs = {method: {} for method in METHODS.values()}
     for size in SIZES[device]:
         for method, own in costs.items():
@@ -213,30 +213,6 @@ def scaling(device):
             if (device, size) == ("cpu", 50_000):
                 growth = own[size][1] / own[5000][1]
                 print(f"{'':14}{growth:.1f}x the memory of 5,000, goal 15x {verdict(growth <= 15)}")
-    draw(costs, ROOT / "docs" / f"scaling-{device}.png")
-
-
-def draw(costs, path):
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(8, 3.2), layout="constrained")
-    for column, (axes, label) in enumerate(
-        zip(figure.subplots(1, 2), ("Seconds", "Peak GB of the fit"), strict=True)
-    ):
-        for (method, own), marker in zip(costs.items(), "os^", strict=True):
-            axes.loglog(
-                list(own),
-                [each[column] for each in own.values()],
-                marker=marker,
-                label=method.__name__,
-            )
-        axes.set(xlabel="Samples", ylabel=label)
-        axes.set_xticks(list(own), [f"{size:,}" for size in own])
-        axes.tick_params(axis="x", which="minor", bottom=False, labelbottom=False)
-        axes.yaxis.set_major_formatter("{x:g}")
-        axes.grid(alpha=0.3)
-    axes.legend(frameon=False)
-    figure.savefig(path, dpi=130)
 
 
 if __name__ == "__main__":

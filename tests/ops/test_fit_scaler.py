@@ -26,10 +26,13 @@ def scaled(views, device, scaling="auto"):
 @given(seeds, st.sampled_from([50, 500, 5000]))
 def test_only_features_with_groups_are_separated(device, seed, n):
     rng = np.random.default_rng(seed)
-    plain = [rng.normal(size=n), rng.exponential(size=n), rng.integers(5, size=n), np.ones(n)]
+    shape = n, 30
+    plain = [rng.normal(size=shape), rng.exponential(size=shape), rng.integers(5, size=shape)]
     grouped = 20 * (np.arange(n) % 3 == 0) + rng.normal(size=n)
-    found = to_numpy(separation(torch.tensor(np.c_[*plain, grouped], device=device)))
-    assert found[:-1].max() < 2
+    found = to_numpy(separation(torch.tensor(np.c_[*plain, np.ones(n), grouped], device=device)))
+    # Of 50 samples, about one smooth feature in fifty has a valley by chance.
+    assert (found[:-2] >= 2).sum() <= (6 if n == 50 else 1)
+    assert found[-2] == 1
     assert 6 < found[-1] < 16
 
 
