@@ -69,20 +69,28 @@ def beside_scanpy(device):
     data, found = fashion(), []
     matrix = np.hstack([normalize(view) for view in data.views])
     leiden(matrix[:10_000])
-    bar = seconds(lambda: found.append(leiden(matrix)), 3, warm_up=False)
-    print(f"{'scanpy':16}{bar:6.1f} s         ACC / NMI", scores(data, found[0]).round(1))
+    once = partial(seconds, repeats=1, warm_up=False)
+    bars = [once(lambda: found.append(leiden(matrix)))]
+    print(f"{'scanpy':16}{bars[0]:6.1f} s         ACC / NMI", scores(data, found[0]).round(1))
     for name, goal in BESIDE_SCANPY.items():
         build(name, 10, device).fit(fashion(500).views)
         models = [build(name, 10, device, seed) for seed in range(5 if goal <= 1 else 1)]
-        time = np.median([seconds(partial(m.fit, data.views), 1, warm_up=False) for m in models])
+        times, ratios = [], []
+        for model in models:
+            # A shared machine's speed drifts, so each fit is held against scanpy before and after.
+            times.append(once(partial(model.fit, data.views)))
+            bars.append(once(partial(leiden, matrix)))
+            ratios.append(times[-1] / np.mean(bars[-2:]))
+        time, ratio = np.median(times), np.median(ratios)
         each = np.array([scores(data, model.labels_) for model in models])
         recall = min(model.search_recall_ for model in models)
-        is_met = time <= goal * bar, recall >= 0.95, name != "auto" or each[:, 1].mean() >= 66
+        is_met = ratio <= goal, recall >= 0.95, name != "auto" or each[:, 1].mean() >= 66
         print(
-            f"{name:16}{time:6.1f} s {time / bar:5.2f}x  ACC / NMI {each.mean(0).round(1)}"
+            f"{name:16}{time:6.1f} s {ratio:5.2f}x  ACC / NMI {each.mean(0).round(1)}"
             f"  lowest NMI {each[:, 1].min():.1f}  recall {recall:.3f}  {verdict(is_met)}",
             flush=True,
         )
+    print(f"scanpy took {min(bars):.1f} to {max(bars):.1f} s")
     model = build("auto", "auto", device)
     time = seconds(partial(model.fit, data.views), 1, warm_up=False)
     print(f"auto, estimating k = {model.n_clusters_}: {time:.1f} s", scores(data, model.labels_))
