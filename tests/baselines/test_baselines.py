@@ -19,7 +19,7 @@ from tests.helpers import BASELINES, seeds, to_numpy
 from tests.reference import dimcles as reference
 from torch_mvc import InputError
 from torch_mvc.baselines import MLAN, RMKMC, CoRegSpectral, CoTrainSpectral, KMeans, Spectral, SwMC
-from torch_mvc.baselines.cospectral import median
+from torch_mvc.baselines.kernels import median
 from torch_mvc.baselines.krylov import top_eigenvectors
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.metrics import evaluate

@@ -161,7 +161,7 @@ def test_real_files_have_labels_that_fit_their_rows(load_benchmark, name):
 
 def test_reuters_has_three_languages_unless_asked(load_benchmark):
     assert len(load_benchmark("reuters").views) == 3
-    assert load_dataset("reuters", views=[4, 0]).view_names == ["view4", "view0"]
+    assert load_dataset("reuters", views=[4, 0]).view_names == ["italian", "english"]
 
 
 def test_synthetic_is_seeded_and_needs_all_its_views():

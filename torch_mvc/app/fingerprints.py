@@ -127,7 +127,7 @@ def _package_digest() -> str:
     """Of the parts that decide a fit."""
     folders = (PACKAGE / name for name in ("baselines", "methods", "ops"))
     paths = [
-        PACKAGE / "app" / "conditions.py",
+        *(PACKAGE / "app" / name for name in ("conditions.py", "method.py", "trial.py")),
         *(p for f in folders for p in sorted(f.rglob("*.py"))),
     ]
     return _digest([path.read_bytes() for path in paths])

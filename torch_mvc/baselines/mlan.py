@@ -40,10 +40,12 @@ class MLAN(RankConstrained):
         # Row i would have exactly `count` links if α were half the sum of its gaps.
         alpha = float(adaptive_gaps(nearest(0.5 / roots(start).clamp_min(1e-6))).sum(1).mean()) / 2
 
+        def weigh(affinity: Tensor) -> tuple[Tensor, Tensor]:
+            terms = roots(affinity)
+            return 0.5 / terms.clamp_min(1e-6), terms.sum() + alpha * affinity.square().sum()
+
         def update(weights: Tensor, penalties: Tensor) -> Tensor:
             costs = weighted_sum(weights, distances).add_(penalties)
             return project_simplex(costs.div_(-2 * alpha), others)
 
-        return Problem(
-            start, alpha, roots, lambda affinity: alpha * affinity.square().sum(), update
-        )
+        return Problem(start, alpha, weigh, update)

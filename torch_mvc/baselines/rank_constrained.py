@@ -1,11 +1,11 @@
-"""What MLAN and SwMC share: a graph S that is driven to have exactly k connected components.
+"""What MLAN, SwMC, GMC and MVGL share: a graph S that is driven to have exactly k components.
 
-Both add 2λ tr(FᵀL_S F) = λ Σ_ij s_ij ‖f_i − f_j‖² to their objective. λ doubles while S has too
+All add 2λ tr(FᵀL_S F) = λ Σ_ij s_ij ‖f_i − f_j‖² to their objective. λ doubles while S has too
 few components and halves while it has too many.
 """
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 import torch
@@ -24,13 +24,52 @@ from torch_mvc.ops.spectral import laplacian_eigenvectors
 
 
 class Problem(NamedTuple):
-    """A method's own terms. Each view's term is a square root, which reweighting minimises."""
+    """A method's own terms."""
 
     start: Tensor  # (n, n), the first S
     multiplier: float  # the first λ
-    roots: Callable[[Tensor], Tensor]  # S -> each view's term
-    rest: Callable[[Tensor], Tensor]  # S -> the other terms
+    weigh: Callable[[Tensor], tuple[Tensor, Tensor]]  # S -> view weights, and the own terms' value
     update: Callable[[Tensor, Tensor], Tensor]  # view weights, λ‖f_i − f_j‖² -> the next S
+
+
+class Descent(NamedTuple):
+    graph: Graph  # S
+    embedding: Tensor  # F
+    weights: Tensor  # (..., views), those that gave S
+    multiplier: float  # the λ that gave S
+    n_components: int
+    objective: list[float]
+    converged: bool
+
+
+def descend(
+    problem: Problem, k: int, rounds: Iterable[int], fixed: float | None = None, tol: float = 0
+) -> Descent:
+    """Update the weights, S and F in turn, until S has k components.
+
+    With a `fixed` λ, go on until a round lowers the objective by less than the share `tol`.
+    """
+    multiplier = problem.multiplier if fixed is None else fixed
+    weights, _ = problem.weigh(problem.start)
+    _, embedding = laplacian_eigenvectors(Graph(sparse_if_faster(problem.start)), k)
+    distances, history = squared_distances(embedding), [torch.inf]
+    for _ in rounds:
+        affinity = problem.update(weights, multiplier * distances)
+        graph = Graph(sparse_if_faster(affinity))
+        count = components(graph.affinity)[0]
+        if count <= k:  # with more components F is not unique, so the last one stays
+            _, embedding = laplacian_eigenvectors(graph, k, embedding)
+            distances = squared_distances(embedding)
+        next_weights, value = problem.weigh(affinity)
+        history.append(float(value + multiplier * (affinity * distances).sum()))
+        done = count == k if fixed is None else abs(history[-2] - history[-1]) <= tol * history[-1]
+        descent = Descent(graph, embedding, weights, multiplier, count, history[1:], done)
+        if done:
+            break
+        weights = next_weights
+        if fixed is None:
+            multiplier *= 2 if count < k else 0.5
+    return descent
 
 
 def weighted_sum(weights: Tensor, matrices: list[Tensor]) -> Tensor:
@@ -59,7 +98,7 @@ class RankConstrained(NearestLinks):
     Attributes
     ----------
     affinity_, embedding_ : S and F.
-    view_weights_ : NumPy array of the weights that the square roots imply, scaled to sum to 1.
+    view_weights_ : NumPy array of the weights of the views, scaled to sum to 1.
     n_components_, rank_weight_ : the components of S, and the last λ.
     """
 
@@ -80,8 +119,7 @@ class RankConstrained(NearestLinks):
             check_number("rank_weight", self.rank_weight)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
-        graphs = (len(samples.views) + 10) * len(samples) ** 2
-        return graphs * itemsize + samples.n_bytes(itemsize), "Use a method that scales"
+        return self._square_memory(samples, (2 * len(samples.views) + 12) * itemsize)
 
     def _connected_problem(self, views: list[Tensor], others: Tensor) -> Problem:
         """λ can only cut links, so the start must not have more than k components."""
@@ -96,28 +134,11 @@ class RankConstrained(NearestLinks):
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         self._scaler, self._fitted = fit_scaler(samples, self.scaling, dtype)
-        views, k, adapts = self._fitted.views, self.n_clusters, self.rank_weight is None
+        views = self._fitted.views
         problem = self._connected_problem(views, 1 - identity(len(samples), views[0]))
-        multiplier = problem.multiplier if self.rank_weight is None else self.rank_weight
-        roots = problem.roots(problem.start)
-        _, embedding = laplacian_eigenvectors(Graph(sparse_if_faster(problem.start)), k)
-
-        history, self.converged_ = [torch.inf], False
-        for _ in self._iterations():
-            weights = 0.5 / roots.clamp_min(1e-6)
-            affinity = problem.update(weights, multiplier * squared_distances(embedding))
-            graph = Graph(sparse_if_faster(affinity))
-            self.n_components_, self.rank_weight_ = components(graph.affinity)[0], multiplier
-            # With more than k components F is not unique, so the last one stays.
-            if self.n_components_ <= k:
-                _, embedding = laplacian_eigenvectors(graph, k, embedding)
-            roots = problem.roots(affinity)
-            cut = (affinity * squared_distances(embedding)).sum()
-            history.append(float(roots.sum() + problem.rest(affinity) + multiplier * cut))
-            if adapts and self.n_components_ != k:
-                multiplier *= 2 if self.n_components_ < k else 0.5
-            elif adapts or abs(history[-2] - history[-1]) <= self.tol * history[-1]:
-                self.converged_ = True
-                break
-        self.objective_, self.view_weights_ = history[1:], (weights / weights.sum()).cpu().numpy()
-        return self._read_out(graph, embedding, generator)
+        descent = descend(problem, self.n_clusters, self._iterations(), self.rank_weight, self.tol)
+        self.objective_, self.converged_ = descent.objective, descent.converged
+        self.n_components_, self.rank_weight_ = descent.n_components, descent.multiplier
+        weights = descent.weights.reshape(-1, len(views)).sum(0)
+        self.view_weights_ = (weights / weights.sum()).cpu().numpy()
+        return self._read_out(descent.graph, descent.embedding, generator)

@@ -5,6 +5,8 @@ Nie, Li and Li, IJCAI 2017. With Aᵛ the adaptive-neighbour graph of view v:
     min  Σ_v ‖S − Aᵛ‖ + 2λ tr(FᵀL_S F)    s.t.  the rows of S lie on the simplex,  FᵀF = I
 """
 
+from functools import partial
+
 import torch
 from torch import Tensor
 
@@ -13,6 +15,19 @@ from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.simplex.projection import project_simplex
+
+
+def distances_to_graphs(affinity: Tensor, graphs: list[Tensor]) -> Tensor:
+    """Each ‖S − Aᵛ‖. A floor gives a single view, whose graph S starts from, a finite weight."""
+    return (torch.stack([(affinity - graph).square().sum() for graph in graphs]) + 1e-4).sqrt()
+
+
+def nearest_graph(
+    graphs: list[Tensor], weights: Tensor, penalties: Tensor, allowed: Tensor
+) -> Tensor:
+    """The S-step:  min Σ_v w_v ‖S − Aᵛ‖² + Σ_ij penalties_ij s_ij,  on the allowed links."""
+    target = weighted_sum(weights, graphs).sub_(penalties, alpha=0.5)
+    return project_simplex(target.div_(weights.sum()), allowed)
 
 
 @estimator
@@ -26,15 +41,9 @@ class SwMC(RankConstrained):
         nearest = (NeighbourIndex(Samples.of_view(view)).query(count + 1) for view in views)
         graphs = [adaptive_links(each).matrix().to_dense() for each in nearest]
 
-        def roots(affinity: Tensor) -> Tensor:
-            squares = torch.stack([(affinity - graph).square().sum() for graph in graphs])
-            # The floor gives a single view, whose graph S starts from, a finite weight.
-            return (squares + 1e-4).sqrt()
+        def weigh(affinity: Tensor) -> tuple[Tensor, Tensor]:
+            norms = distances_to_graphs(affinity, graphs)
+            return 0.5 / norms, norms.sum()
 
-        def update(weights: Tensor, penalties: Tensor) -> Tensor:
-            target = weighted_sum(weights, graphs).sub_(penalties, alpha=0.5)
-            return project_simplex(target.div_(weights.sum()), others)
-
-        start = torch.stack(graphs).mean(0)
-        multiplier = float((0.5 / roots(start)).sum())
-        return Problem(start, multiplier, roots, lambda affinity: affinity.new_zeros(()), update)
+        start, update = torch.stack(graphs).mean(0), partial(nearest_graph, graphs, allowed=others)
+        return Problem(start, float(weigh(start)[0].sum()), weigh, update)

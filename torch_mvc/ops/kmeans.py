@@ -14,6 +14,7 @@ from torch_mvc.ops.sparse import group_totals
 MAX_LLOYD_STEPS, USUAL_STEPS = 300, 10
 # A restart ends once its centres move by this share of the data's variance.
 TOLERANCE = 1e-6
+ROUNDING = 8  # the error of a squared distance, in units of the last place of a squared length
 # On many samples, only the restarts that lead after a few steps go on.
 MANY_SAMPLES, TRIAL_STEPS, FINALISTS = 20_000, 2, 4
 
@@ -121,4 +122,7 @@ def _lloyd_step(points: Tensor, centres: Tensor) -> Tensor:
     if not empty.any():
         return sums / counts
     farthest = distances.topk(n_clusters).indices.gather(1, (empty[..., 0].cumsum(1) - 1).relu())
-    return torch.where(empty, points[farthest], sums / counts)
+    # With fewer distinct points than centres, the spare ones would wander for ever.
+    rounding = ROUNDING * torch.finfo(points.dtype).eps * squared_lengths(points).max()
+    is_served = distances.gather(1, farthest)[..., None] <= rounding
+    return torch.where(empty, torch.where(is_served, centres, points[farthest]), sums / counts)

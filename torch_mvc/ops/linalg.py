@@ -46,14 +46,15 @@ def seeded_normal(shape: tuple[int, int], like: Tensor) -> Tensor:
 
 
 def eigh(matrix: Tensor) -> tuple[Tensor, Tensor]:
-    """Ascending eigenvalues and eigenvectors of a symmetric matrix."""
-    dtype = torch.float64 if tuning(matrix.device).eigh_in_float64 else matrix.dtype
+    """Ascending eigenvalues and eigenvectors of a symmetric or Hermitian matrix."""
+    double = torch.promote_types(matrix.dtype, torch.float64)
+    dtype = double if tuning(matrix.device).eigh_in_float64 else matrix.dtype
     try:
         values, vectors = torch.linalg.eigh(matrix.to(dtype))
     except torch.linalg.LinAlgError:  # type: ignore[attr-defined]
         # In float32, a matrix of low rank can fail to converge.
-        values, vectors = torch.linalg.eigh(matrix.double())
-    return values.to(matrix.dtype), vectors.to(matrix.dtype)
+        values, vectors = torch.linalg.eigh(matrix.to(double))
+    return values.to(matrix.real.dtype), vectors.to(matrix.dtype)
 
 
 def rayleigh_ritz(operator: Operator, block: Tensor) -> tuple[Tensor, Tensor, Tensor]:

@@ -117,8 +117,13 @@ def group_totals(groups: Tensor, points: Tensor, n_groups: int) -> tuple[Tensor,
 
 
 def group_means(groups: Tensor, points: Tensor, n_groups: int) -> Tensor:
-    """The mean of the (n, d) points in each group, or zeros for a group that has none."""
-    sums, counts = group_totals(groups, points, n_groups)
+    """The mean of the dense or COO (n, d) points in each group, or zeros for one that has none."""
+    if points.is_sparse:
+        (rows, columns), width = points.indices(), points.shape[1]
+        sums = group_sums(groups[rows] * width + columns, points.values(), n_groups * width)
+        sums, counts = sums.view(n_groups, width), groups.bincount(minlength=n_groups)
+    else:
+        sums, counts = group_totals(groups, points, n_groups)
     return sums / counts.clamp_min(1)[:, None]
 
 

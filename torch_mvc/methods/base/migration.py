@@ -33,7 +33,7 @@ def added_since(attributes: dict[str, Any]) -> dict[str, Any]:
     added: dict[str, Any] = {"_categories": categories, "_fillers": []}
     if "content_weights_" in attributes:  # DWMVC
         added |= {"feature_information_": None, "selected_features_": None}
-    if "latent_" in attributes:  # DiMCLES and MCLES
+    if "projections_" in attributes:  # DiMCLES and MCLES
         added["n_neighbors_"] = None
     if "candidates_" in attributes:  # AutoMVC
         added["suggested_counts_"] = [len(attributes["_numbers"])]

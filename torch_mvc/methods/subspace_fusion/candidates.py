@@ -64,6 +64,13 @@ class AllSamples:
     def graph(self, weights: Tensor) -> Graph:
         return Graph(weights)
 
+    def dense(self, weights: Tensor) -> Tensor:
+        """From (n, w) to (n, n). `pick` goes back."""
+        return weights
+
+    def pick(self, matrix: Tensor) -> Tensor:
+        return matrix
+
     def factor(self, view: Tensor, jitter: float) -> Factor:
         if view.shape[1] <= len(view):
             points, jitter = view.to_dense(), 0
@@ -90,6 +97,12 @@ class Neighbours:
 
     def graph(self, weights: Tensor) -> Graph:
         return Graph.from_sparse(Links(self.columns, weights).matrix())
+
+    def dense(self, weights: Tensor) -> Tensor:
+        return weights.new_zeros(len(weights), len(weights)).scatter_(1, self.columns, weights)
+
+    def pick(self, matrix: Tensor) -> Tensor:
+        return matrix.gather(1, self.columns)
 
     def factor(self, view: Tensor, jitter: float) -> Factor:
         n_rows, width = self.columns.shape

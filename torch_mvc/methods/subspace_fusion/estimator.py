@@ -46,6 +46,7 @@ class SubspaceFusion(GraphClusterer):
     beta : β, weight of the spectral term, which pulls Z toward k components.
         None takes n m / (2000 k), which acts alike at every size.
     ridge : ρ, weight of eq. (2)'s ‖Zᵛ‖². Eq. (5) is ρ = 0. None takes 1, or 0 with `closed_form`.
+    low_rank : γ, weight of a further term ‖Z‖_*. Above 0, a fit holds n × n matrices.
     n_neighbors : the nearest samples that a sample may be linked to, or None for all.
         "auto" takes 56, or all with `closed_form`. Beyond 10,000 samples it takes gradually
         fewer, down to 24, unless search="exact". With any number, most copies of a much repeated
@@ -83,6 +84,7 @@ class SubspaceFusion(GraphClusterer):
     alpha: float = 1.0
     beta: float | None = None
     ridge: float | None = None
+    low_rank: float = 0.0
     n_neighbors: int | str | None = "auto"
     scaling: str = "auto"
     idf: bool = False
@@ -96,6 +98,7 @@ class SubspaceFusion(GraphClusterer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("alpha", self.alpha, positive=True)
+        check_number("low_rank", self.low_rank)
         check_number("tol", self.tol)
         check_choice("scaling", self.scaling, *SCALINGS)
         for name in ("idf", "closed_form"):
@@ -103,6 +106,8 @@ class SubspaceFusion(GraphClusterer):
         for name in ("beta", "ridge"):
             if getattr(self, name) is not None:
                 check_number(name, getattr(self, name))
+        if self.closed_form and self.low_rank:
+            raise InputError("closed_form has no low_rank term. Set only one of them.")
         if self.n_neighbors not in ("auto", None):
             check_integer("n_neighbors, if it is not 'auto' or None,", self.n_neighbors)
             if self.closed_form:
@@ -133,6 +138,8 @@ class SubspaceFusion(GraphClusterer):
         graphs = n * width * ((3 * m + 10) * itemsize + (BYTES_PER_LINK if count else 0))
         rest = 2 * samples.n_bytes(itemsize) + self._read_out_memory(n, itemsize)
         advice = f"Set n_neighbors to {min(width // 2, DEFAULT_NEIGHBOURS)} or fewer"
+        if self.low_rank:
+            graphs, advice = graphs + n**2 * (8 * itemsize + 32), "Set low_rank to 0"
         return factors + graphs + rest, advice
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
@@ -148,7 +155,9 @@ class SubspaceFusion(GraphClusterer):
         n = len(self._fitted)
         self.beta_ = 2 * LINK_PENALTY * n * m / k if self.beta is None else self.beta
         candidates = self._candidates(self._fitted)
-        problem = model.Problem(self._fitted, candidates, k, self.alpha, self.beta_, self._ridge)
+        problem = model.Problem(
+            self._fitted, candidates, k, self.alpha, self.beta_, self._ridge, self.low_rank
+        )
         updates = printed if self.closed_form else model
 
         state, self.objective_ = updates.initialise(problem), []

@@ -8,6 +8,7 @@ stays near the weighted mean of these graphs Zᵛ. With samples in rows, eqs. (2
 
 A graph is an (n, w) matrix of weights on each sample's candidates. Where a sample lacks view v,
 its row and column are zero in Zᵛ, and there Z − Σ_v r_v Zᵛ = Σ_v r_v (Z − Zᵛ) has no term for v.
+The low-rank form, which the paper leaves to future work, adds γ‖Z‖_*.
 docs/subspace-fusion.md lists the departures from the paper.
 """
 
@@ -20,6 +21,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.methods.subspace_fusion.candidates import Candidates
+from torch_mvc.methods.subspace_fusion.low_rank import LowRankConsensus, nuclear_norm
 from torch_mvc.methods.subspace_fusion.view_graph import FreeViewGraph, ViewGraph
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.linalg import eigh
@@ -41,6 +43,7 @@ class Problem:
     alpha: float
     beta: float
     ridge: float  # ρ
+    low_rank: float = 0  # γ
 
     @cached_property
     def allowed(self) -> Tensor:
@@ -78,7 +81,12 @@ def step(problem: Problem, state: State) -> State:
     """One round: Z by eq. (6), r by eq. (11), the Zᵛ by eq. (12), and then F."""
     graphs, m = state.graphs, len(state.graphs)
     penalties = problem.beta * problem.candidates.squared_distances(state.embedding) / (4 * m)
-    consensus = update_consensus(*fuse(graphs, state.view_weights), penalties, problem.allowed)
+    fused, shares = fuse(graphs, state.view_weights)
+    consensus = update_consensus(fused, shares, penalties, problem.allowed)
+    if problem.low_rank:
+        linear, curvature = fused * shares - penalties, shares.clamp_min(MIN_SHARE) ** 2
+        terms = linear, curvature, problem.allowed, problem.low_rank / m
+        consensus = LowRankConsensus(*terms, problem.candidates).solve(consensus)
     # With missing views, r would go to one view, since samples that lack it then cost nothing.
     weights = (
         update_view_weights(consensus, graphs)
@@ -94,6 +102,8 @@ def objective(problem: Problem, state: State) -> float:
     graphs = state.graphs
     own = sum(g.error + problem.ridge * g.weights.square().sum(dtype=torch.float64) for g in graphs)
     fusion = misfit_of(state.consensus, graphs, state.view_weights).square_().sum()
+    if problem.low_rank:
+        own += problem.low_rank * nuclear_norm(problem.candidates.dense(state.consensus))
     return float(own + len(graphs) * fusion + problem.beta * state.spectrum.sum())
 
 
