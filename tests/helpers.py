@@ -54,3 +54,21 @@ def assert_dataset(data, views, labels):
 def python(folder, *arguments, **environment):
     command, env = [sys.executable, *arguments], os.environ | environment
     return subprocess.run(command, cwd=folder, env=env, capture_output=True, encoding="utf-8")
+
+
+def assert_minimum(function, point, feasible=lambda x: x, slack=1e-11):
+    """No small step from `point` lowers `function`, whether at random, on its support or outward.
+
+    feasible: takes a point that is near the constraints back onto them.
+    """
+    rng, value = np.random.default_rng(0), function(point)
+    np.testing.assert_allclose(feasible(point), point, atol=1e-8)
+    noise = rng.normal(size=(4, *point.shape))
+    for direction in (*noise, *(noise * point), point):
+        for length in (1e-5, -1e-5):
+            assert function(feasible(point + length * direction)) >= value - slack * abs(value)
+
+
+def onto_simplex(rows):
+    rows = np.maximum(rows, 0)
+    return rows / rows.sum(-1, keepdims=True)

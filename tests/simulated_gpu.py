@@ -71,11 +71,11 @@ class SimulatedGpu(TorchFunctionMode):
             raise RuntimeError(f"{name} got tensors on both the CPU and the GPU.")
         if name.rstrip("_") in NEEDS_NVRTC or name.startswith("special_"):
             raise RuntimeError(f"{name} needs NVRTC, which some installations lack.")
-        if name in PRODUCTS and not tensors[0].is_floating_point():
+        if name in PRODUCTS and not (tensors[0].is_floating_point() or tensors[0].is_complex()):
             raise RuntimeError("CUDA has no matrix product of integers.")
         if name in PRODUCTS and allows_tf32():
             raise RuntimeError("This product would be rounded to TF32.")
-        if name == "linalg_eigh" and tensors[0].dtype == torch.float32:
+        if name == "linalg_eigh" and tensors[0].dtype in (torch.float32, torch.complex64):
             raise RuntimeError("CUDA's float32 eigensolver can fail for good.")
 
     def transfer(self, name, function, args, kwargs):

@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 from nbclient import NotebookClient
 
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT
+from tests.processes import forked
 from torch_mvc.datasets import make_synthetic
 
 EXAMPLES = [
@@ -43,7 +44,7 @@ def test_from_a_method_to_a_paper(tmp_path):
     for seed in range(2):
         data = make_synthetic(60, 3, n_features=20, noise=0.8, seed=seed)
         np.savez(tmp_path / f"data{seed}.npz", *data.views, labels=data.labels)
-    result = python(tmp_path, "experiments.py", "data0.npz", "data1.npz", PYTHONPATH=str(ROOT))
+    result = forked(tmp_path, "experiments.py", "data0.npz", "data1.npz", PYTHONPATH=str(ROOT))
     assert (result.returncode, "FAILED" in result.stdout) == (0, False), result.stderr
     drawn = {path.stem for path in tmp_path.glob("paper/*.pdf")}
     assert drawn == {"parameters", "missing_rate", "convergence"}
@@ -59,7 +60,7 @@ def test_adding_a_method(tmp_path):
     programs = {"torch-mvc": [ROOT / "train.py"], "torch-mvc-table": ["-m", "torch_mvc.tables"]}
     for command in re.findall(r"^PYTHONPATH=\. (.*)", page, re.MULTILINE):
         program, *arguments = shlex.split(command)
-        result = python(tmp_path, *programs[program], *arguments, PYTHONPATH=f".{os.pathsep}{ROOT}")
+        result = forked(tmp_path, *programs[program], *arguments, PYTHONPATH=f".{os.pathsep}{ROOT}")
         assert result.returncode == 0, result.stderr
     (path,) = tmp_path.glob("outputs/2*/*/results.json")
     assert json.loads(path.read_text())["metrics"]["acc"]["mean"] > 0.7

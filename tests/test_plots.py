@@ -6,7 +6,8 @@ import pytest
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 
-from tests.helpers import ROOT, python, to_numpy
+from tests.helpers import ROOT, to_numpy
+from tests.processes import forked
 from torch_mvc import DWMVC, AutoMVC, InputError, SubspaceFusion, plots
 from torch_mvc.metrics import evaluate
 
@@ -90,7 +91,9 @@ def test_sensitivity():
 
 
 def test_plots_from_the_command_line(tmp_path):
-    result = python(tmp_path, ROOT / "train.py", "plots=all", "hydra.run.dir=out")
+    result = forked(
+        tmp_path, ROOT / "train.py", "plots=all", "method.max_links=20", "hydra.run.dir=out"
+    )
     assert "No view_weights plot: This DiMCLES has no view_weights_" in result.stdout
     drawn = {path.stem for path in (tmp_path / "out").glob("*.png")}
     assert drawn == {"convergence", "affinity", "embedding", "members"}

@@ -12,6 +12,7 @@ import pytest
 from omegaconf import OmegaConf
 
 from tests.helpers import ROOT, python
+from tests.processes import forked
 from torch_mvc import DWMVC, AutoMVC, DiMCLES, InputError
 from torch_mvc.app.experiment import CONF, run_experiment
 from torch_mvc.datasets import dataset_names, load_dataset, load_views, make_synthetic
@@ -55,7 +56,7 @@ def test_orl_from_the_command_line(tmp_path, device, real_gpu):
 
 
 def test_a_multirun_keeps_each_jobs_files(tmp_path):
-    result = python(
+    result = forked(
         tmp_path, ROOT / "train.py", "-m", "method=dimcles,mcles", "preset=tuned", *SMALL
     )
     records = [json.loads(p.read_text()) for p in sorted(tmp_path.glob("multirun/**/results.json"))]
@@ -74,7 +75,7 @@ def test_a_multirun_keeps_each_jobs_files(tmp_path):
     ],
 )
 def test_mistakes_get_a_message_and_no_traceback(tmp_path, argument, message):
-    result = python(tmp_path, ROOT / "train.py", argument, CUDA_VISIBLE_DEVICES="")
+    result = forked(tmp_path, ROOT / "train.py", argument, CUDA_VISIBLE_DEVICES="")
     assert result.returncode == 1
     assert message in result.stderr
     assert "Traceback" not in result.stderr
@@ -215,7 +216,7 @@ def tables(tmp_path, planted):
 def test_own_files_then_a_saved_model_on_new_ones(tmp_path, planted, tables):
     def run(folder, *arguments):
         own = "dataset=file", f"dataset.path={folder}", f"hydra.run.dir=out/{folder}"
-        return python(tmp_path, ROOT / "train.py", *own, *arguments)
+        return forked(tmp_path, ROOT / "train.py", *own, *arguments)
 
     result = run("old", "method=subspace_fusion", "n_clusters=4", "save_model=true")
     assert result.stdout.startswith("old: 90 samples, no labels; views view0 (30), view1 (30)")
@@ -253,7 +254,7 @@ def test_no_file_is_replaced_until_all_are_written(tmp_path, monkeypatch):
 
 def test_jobs_that_share_a_folder_do_not_overwrite_each_other(tmp_path):
     folders = "hydra.sweep.dir=sweep", "hydra.sweep.subdir=all"
-    result = python(tmp_path, ROOT / "train.py", "-m", "n_clusters=3,4", *folders, *SMALL)
+    result = forked(tmp_path, ROOT / "train.py", "-m", "n_clusters=3,4", *folders, *SMALL)
     assert (result.returncode, "Traceback" in result.stderr) == (1, False)
     assert "belongs to another job" in result.stderr
     assert json.loads((tmp_path / "sweep/all/results.json").read_text())["n_clusters"] == 3

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from tests.app.test_cli import SMALL, compose
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT
+from tests.processes import forked
 from torch_mvc import InputError
 from torch_mvc.app.experiment import run_experiment
 from torch_mvc.app.folder import check_folder, set_aside
@@ -44,11 +45,11 @@ def test_a_users_file_is_never_replaced(tmp_path, settings, message):
 
 def test_an_earlier_runs_model_and_plots_move_aside(tmp_path):
     own = ROOT / "train.py", "dataset=file", "dataset.path=view.csv", "hydra.run.dir=out"
-    python(tmp_path, *own, "n_clusters=3", "save_model=true", "plots=view_weights")
+    forked(tmp_path, *own, "n_clusters=3", "save_model=true", "plots=view_weights")
     model = (tmp_path / "out" / "model.npz").read_bytes()
     set_aside(tmp_path / "out", ["labels.csv"], "out/model.npz")  # a prediction keeps its model
     assert (tmp_path / "out" / "model.npz").exists()
-    assert "Moved the earlier model.npz" in python(tmp_path, *own, "n_clusters=2").stdout
+    assert "Moved the earlier model.npz" in forked(tmp_path, *own, "n_clusters=2").stdout
     assert not [*tmp_path.glob("out/*.npz"), *tmp_path.glob("out/*.p*")]
     assert [path.read_bytes() for path in tmp_path.glob("out/earlier-*/model.npz")] == [model]
 
@@ -77,7 +78,7 @@ def test_a_table_sees_that_the_data_changed(table):
     ],
 )
 def test_a_mistake_gets_one_line(tmp_path, setting, message):
-    result = python(tmp_path, ROOT / "train.py", *SMALL, setting)
+    result = forked(tmp_path, ROOT / "train.py", *SMALL, setting)
     assert (result.returncode, result.stderr.count("\n")) == (1, 1)
     assert result.stderr.startswith(message)
 

@@ -9,7 +9,8 @@ import pandas as pd
 import pytest
 
 from tests.app.test_cli import compose
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT
+from tests.processes import forked
 from torch_mvc import InputError, explain
 from torch_mvc.app import findings
 from torch_mvc.app.experiment import run_experiment
@@ -36,7 +37,7 @@ def cohort(tmp_path, monkeypatch):
 
 
 def test_from_files_to_a_report(cohort, tmp_path):
-    result = python(tmp_path, ROOT / "train.py", *FILES, "report=true", "hydra.run.dir=out")
+    result = forked(tmp_path, ROOT / "train.py", *FILES, "report=true", "hydra.run.dir=out")
     assert (result.returncode, result.stderr) == (0, "")
     assert "Caution, plate: The clusters follow this batch column" in result.stdout
     out, (genes, clinical) = tmp_path / "out", cohort

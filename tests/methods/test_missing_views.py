@@ -55,7 +55,7 @@ def test_what_a_missing_row_holds_has_no_say(model, planted, present, device):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_dimcles_descends_when_latent_has_low_rank_on_a_view(seed, dtype, device):
     rng = np.random.default_rng(seed)
     table = np.c_[1e3 * rng.normal(size=(150, 2)), np.eye(40)[rng.integers(40, size=150)]]

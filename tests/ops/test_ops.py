@@ -19,7 +19,7 @@ from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.linalg import conjugate_gradient
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.scaling import unit_rows
-from torch_mvc.ops.sparse import CompressedRows
+from torch_mvc.ops.sparse import CompressedRows, group_means
 from torch_mvc.ops.spectral import laplacian_eigenvectors
 from torch_mvc.ops.tuning import TUNINGS
 
@@ -156,3 +156,20 @@ def test_kmeans_with_fewer_distinct_points_than_clusters(device):
     points = torch.eye(3, device=device).repeat(10, 1)
     labels, centres, _ = kmeans(points, 5, 4, as_generator(0))
     torch.testing.assert_close(centres[labels], points)
+
+
+@given(seeds, st.integers(2, 25), st.integers(1, 60))
+def test_kmeans_ends_when_spare_centres_have_nowhere_to_go(device, seed, n, width):
+    points = torch.tensor(np.random.default_rng(seed).normal(size=(n, width)), device=device)
+    result = kmeans(points.float().repeat(6, 1), 2 * n, 2, as_generator(0), n_steps=10)
+    assert (result.converged, len(result.labels.unique())) == (True, n)
+
+
+@given(seeds, st.integers(1, 30), st.integers(1, 6))
+def test_group_means_of_dense_and_sparse_points(device, seed, n, n_groups):
+    rng = np.random.default_rng(seed)
+    X, groups = rng.normal(size=(n, 5)).clip(0), rng.integers(n_groups, size=n)
+    expected = [X[groups == g].sum(0) / max((groups == g).sum(), 1) for g in range(n_groups)]
+    points, groups = (torch.tensor(each, device=device) for each in (X, groups))
+    for each in (points, points.to_sparse()):
+        np.testing.assert_allclose(to_numpy(group_means(groups, each, n_groups)), expected)

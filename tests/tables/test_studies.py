@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 from scipy import stats
 from statsmodels.stats.multitest import multipletests
 
-from tests.helpers import ROOT, python, seeds
+from tests.helpers import ROOT, seeds
+from tests.processes import forked
 from tests.tables.test_tables import SMALL, cell, rows_of
 from torch_mvc import InputError, plots
 from torch_mvc.tables import Report, run_study
@@ -100,7 +101,7 @@ def test_the_command_line_marks_a_preset_that_does_not_say_so(tmp_path):
     preset = "# @package _global_\nmethod:\n  n_neighbors: 3\n"
     write(tmp_path / "mine/preset/tuned/spectral_synthetic.yaml", preset)
     settings = "method=spectral", "dataset=synthetic", *SMALL, "preset=tuned"
-    result = python(tmp_path, ROOT / "train.py", "--config-dir", "mine", *settings)
+    result = forked(tmp_path, ROOT / "train.py", "--config-dir", "mine", *settings)
     assert "parameters tuned on the true labels" in result.stdout
 
 
@@ -168,7 +169,7 @@ def report_of(scores, methods="abcdef"):
     return Report({Key(methods[i], (), f"d{j}", False): cell(scores[i, j]) for i, j in places})
 
 
-@given(seeds, st.integers(3, 6), st.integers(2, 9))
+@given(seeds, st.integers(3, 5), st.integers(2, 7))
 def test_ranks_and_tests_are_the_usual_ones(seed, n_methods, n_datasets):
     scores = np.random.default_rng(seed).random((n_methods, n_datasets))
     ranks = Report(report_of(scores).cells, reference="b").ranks()

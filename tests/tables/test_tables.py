@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from tests.helpers import ROOT, python
+from tests.processes import forked
 from torch_mvc import InputError
 from torch_mvc.app import cli
 from torch_mvc.baselines import KMeans
@@ -147,7 +148,7 @@ def test_a_sweep_feeds_a_table(tmp_path, launcher):
 
 
 def test_the_slurm_config_composes(tmp_path):
-    result = python(tmp_path, ROOT / "train.py", "hydra/launcher=slurm", "--cfg", "hydra")
+    result = forked(tmp_path, ROOT / "train.py", "hydra/launcher=slurm", "--cfg", "hydra")
     assert "SlurmLauncher" in result.stdout
     assert "gpus_per_node: 1" in result.stdout
 
@@ -167,7 +168,7 @@ def test_the_command_gathers_a_sweep_and_plots_it(tmp_path):
             [*SMALL, f"method.n_neighbors={count}"],
         )
     arguments = "--results", "sweep", "--sensitivity", "method.n_neighbors", "--out", "out"
-    result = python(tmp_path, "-m", "torch_mvc.tables", *arguments, PYTHONPATH=str(ROOT))
+    result = forked(tmp_path, "-m", "torch_mvc.tables", *arguments, PYTHONPATH=str(ROOT))
     assert "| spectral (n_neighbors=30) |" in result.stdout
     names = {"table.md", "table.tex", "table.csv", "sensitivity.pdf", "sensitivity.png"}
     assert {path.name for path in (tmp_path / "out").iterdir()} == names

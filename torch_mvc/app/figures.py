@@ -63,7 +63,8 @@ def save_figures(results: Results, folder: Path) -> list[str]:
 def _to_refit(results: Results) -> tuple[Any, Any]:
     """The views of the first run and their true labels, for a longer run with scores."""
     data, model, is_saved = results.data, results.model, results.config["model"] is not None
-    if is_saved or data.n_samples > MAX_REFIT_SAMPLES:
+    is_low_rank = hasattr(model, "residuals_")  # the first rounds of such a method show nothing
+    if is_saved or is_low_rank or data.n_samples > MAX_REFIT_SAMPLES:
         return None, None
     trial = prepare(data, Conditions.from_config(results.config), model, results.runs[0].seed)
     return trial.views, None if data.labels is None else data.labels[trial.order]

@@ -64,13 +64,15 @@ class RepresentationProblem:
 
     def step_(self, penalty: float) -> tuple[list[Tensor], Tensor]:
         error_dual, copy_dual = self.duals
-        copy, norm = shrink_singular_values(self.reduced + copy_dual, self.rank_weight / penalty)
-        targets = (self.latent - self.errors + error_dual) * self.lengths + copy - copy_dual
+        self.copy, norm = shrink_singular_values(
+            self.reduced + copy_dual, self.rank_weight / penalty
+        )
+        targets = (self.latent - self.errors + error_dual) * self.lengths + self.copy - copy_dual
         self.reduced = targets / (1 + self.lengths.square())
         unexplained = self.latent - self.reduced * self.lengths
         self.errors = shrink_rows(unexplained + error_dual, self.error_weight / penalty)
         value = self.rank_weight * norm + self.error_weight * self.errors.norm(dim=1).sum()
-        return [unexplained - self.errors, self.reduced - copy], value
+        return [unexplained - self.errors, self.reduced - self.copy], value
 
 
 @estimator

@@ -1,5 +1,6 @@
 """Datasets by name. data/benchmarks.toml says where each file is and what it holds."""
 
+import copy
 import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -74,13 +75,17 @@ def load_dataset(name: str, views: Sequence[int] | None = None, **options: Any) 
     if name == "fashion":
         return select_views(load_fashion(), views)
     if name == "orl":
-        with np.load(DATA / "orl_faces.npz") as faces:
-            features, labels = image_views(faces["images"]), faces["labels"]
-        return select_views(
-            Dataset(name, features, list(IMAGE_VIEW_NAMES), labels, ORL_CREDIT), views
-        )
+        return select_views(copy.deepcopy(_orl()), views)
     benchmark = benchmarks()[name]
     return select_views(_read(name, benchmark), benchmark.default_views if views is None else views)
+
+
+@cache
+def _orl() -> Dataset:
+    """Its features take longer than most fits, and a table asks for them in each cell."""
+    with np.load(DATA / "orl_faces.npz") as faces:
+        features, labels = image_views(faces["images"]), faces["labels"]
+    return Dataset("orl", features, list(IMAGE_VIEW_NAMES), labels, ORL_CREDIT)
 
 
 def _read(name: str, benchmark: Benchmark) -> Dataset:

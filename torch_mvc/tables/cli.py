@@ -13,8 +13,9 @@ from torch_mvc.tables.study import run_study
 
 METHODS = (
     *("kmeans_best_view", "kmeans", "kmeans_pca", "spectral_best_view", "spectral", "spectral_pca"),
-    *("coreg", "cotrain", "rmkmc", "mlan", "swmc", "mcles", "dimcles", "subspace_fusion", "dwmvc"),
-    "auto",
+    *("coreg", "cotrain", "min_disagreement", "rmsc", "rmkmc", "tw_co_kmeans", "opmc"),
+    *("mlan", "swmc", "mvgl", "gmc", "lmsc", "fmr", "tsvd_msc", "lmvsc"),
+    *("mcles", "dimcles", "subspace_fusion", "dwmvc", "auto"),
 )
 
 

@@ -83,8 +83,8 @@ def run_study(
 def _source(method: dict[str, Any]) -> str:
     """A class that cannot be imported gets no digest. Its cells will then fail, and say why."""
     try:
-        reload_if_edited(method_class(method))
-        return source_digest(method_class(method))
+        reload_if_edited(kind := method_class(method))
+        return source_digest(kind)
     except InputError:
         return ""
 

@@ -18,8 +18,8 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 
 from tests.helpers import BASELINES, ESTIMATORS, seeds
-from torch_mvc import InputError, load
-from torch_mvc.baselines import MLAN, CoRegSpectral, CoTrainSpectral, KMeans, Spectral, SwMC
+from torch_mvc import InputError, baselines, load
+from torch_mvc.baselines.rank_constrained import RankConstrained
 from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.metrics import evaluate
@@ -33,6 +33,23 @@ def model(request):
 @pytest.fixture(params=["cpu", "simulated", "cuda"])
 def device(request):
     return request.getfixturevalue(request.param)
+
+
+@pytest.fixture(
+    params=[("cpu", "small"), ("simulated", "large"), ("cuda", "small"), ("cuda", "large")],
+    ids=" ".join,
+)
+def setting(request, use_large_solvers):
+    """A device, with the solvers for small or for large data in force."""
+    name, solvers = request.param
+    device = request.getfixturevalue(name)
+    if solvers == "large":
+        use_large_solvers()
+    return device
+
+
+def is_one_of(model, names):
+    return isinstance(model, tuple(getattr(baselines, name) for name in names.split()))
 
 
 def read_only(array):
@@ -88,16 +105,16 @@ def test_tensors_in_give_a_tensor_out(model, planted, device):
     assert labels.tolist() == model.fit_predict(planted.views).tolist()
 
 
-def test_sparse_and_dense_views_agree(model, planted, device, both_solvers):
+def test_sparse_and_dense_views_agree(model, planted, setting):
     views = [np.maximum(view, 0) for view in planted.views]
-    dense = clone(model.set_params(device=device)).fit(views)
+    dense = clone(model.set_params(device=setting)).fit(views)
     model.fit([scipy.sparse.csr_array(views[0]), views[1], scipy.sparse.coo_matrix(views[2])])
     np.testing.assert_allclose(model.objective_, dense.objective_, rtol=1e-4)
     np.testing.assert_array_equal(model.labels_, dense.labels_)
 
 
-def test_clone_copy_and_pickle(model, planted, device, both_solvers):
-    labels = model.set_params(device=device).fit_predict(planted.views)
+def test_clone_copy_and_pickle(model, planted, setting):
+    labels = model.set_params(device=setting).fit_predict(planted.views)
     assert not hasattr(clone(model), "labels_")
     np.testing.assert_array_equal(clone(model).fit_predict(planted.views), labels)
     for twin in (copy.deepcopy(model), pickle.loads(pickle.dumps(model))):
@@ -105,8 +122,8 @@ def test_clone_copy_and_pickle(model, planted, device, both_solvers):
         np.testing.assert_array_equal(twin.labels_, labels)
 
 
-def test_a_seed_repeats_a_fit_exactly(model, planted, device, both_solvers):
-    model.set_params(device=device, n_clusters=15)
+def test_a_seed_repeats_a_fit_exactly(model, planted, setting):
+    model.set_params(device=setting, n_clusters=15)
     first, second = (clone(model).fit(planted.views) for _ in range(2))
     assert first.objective_ == second.objective_
     np.testing.assert_array_equal(first.labels_, second.labels_)
@@ -180,8 +197,12 @@ def test_each_view_changes_the_objective(model, planted, device):
 
 
 def test_views_that_know_different_things_are_combined(model, device):
-    if isinstance(model, CoRegSpectral | CoTrainSpectral | SwMC):
+    if is_one_of(model, "CoRegSpectral CoTrainSpectral MinDisagreement RMSC SwMC GMC MVGL"):
         pytest.skip("this method keeps only what the views agree on")
+    if is_one_of(model, "TWCoKMeans"):
+        pytest.skip("this method divides each view into k clusters of its own")
+    if is_one_of(model, "LMSC LMVSC"):
+        pytest.skip("this method needs k dimensions for k clusters")
     # Each view shows one bit of the class, so all three are needed to tell eight classes apart.
     labels, rng = np.arange(240) % 8, np.random.default_rng(0)
     views = [np.eye(6)[labels >> bit & 1] + 0.05 * rng.random((240, 6)) for bit in range(3)]
@@ -211,18 +232,27 @@ DEGENERATE = {
     "extreme scales": lambda views, y: ([1e30 * views[0], 1e-30 * views[1]], y),
 }
 
+KNOWN_LIMITS = {
+    ("TSVDMSC", "single view"): "one view makes no tensor",
+    ("TSVDMSC", "repeated view"): "one view makes no tensor",
+    ("TSVDMSC", "duplicate rows"): "its transform finds the period of the rows",
+    ("GMC", "duplicate rows"): "the 15 neighbours are copies of only two samples",
+}
+
 
 @pytest.mark.parametrize("case", DEGENERATE)
-def test_degenerate_input_still_clusters(model, planted, device, both_solvers, case):
+def test_degenerate_input_still_clusters(model, planted, setting, case):
     views, labels = DEGENERATE[case](planted.views, planted.labels)
-    model.set_params(device=device).fit(views)
+    model.set_params(device=setting).fit(views)
     assert np.isfinite(model.objective_).all()
+    if reason := KNOWN_LIMITS.get((type(model).__name__, case)):
+        pytest.xfail(reason)
     assert evaluate(labels, model.labels_)["acc"] > 0.9
 
 
 @pytest.mark.parametrize(("n_samples", "n_clusters"), [(2, 1), (2, 2), (9, 1), (9, 9)])
 def test_tiny_problems(model, planted, device, n_samples, n_clusters):
-    if isinstance(model, MLAN | SwMC) and n_clusters == n_samples:
+    if isinstance(model, RankConstrained) and n_clusters == n_samples:
         pytest.skip("a graph without loops has no component of one sample")
     model.set_params(n_clusters=n_clusters, device=device)
     model.fit([view[:n_samples] for view in planted.views])
@@ -282,7 +312,7 @@ def test_progress_bar_needs_a_terminal(model, planted, monkeypatch, terminal, ve
     monkeypatch.setattr(sys, "stderr", stream)
     monkeypatch.setattr("torch_mvc.output.progress.DELAY_SECONDS", 0)
     model.set_params(verbose=verbose).fit(planted.views)
-    has_rounds = not isinstance(model, KMeans | Spectral)
+    has_rounds = not is_one_of(model, "KMeans Spectral MinDisagreement LMVSC")
     assert (f"{type(model).__name__}:   0%" in stream.getvalue()) == (
         terminal and verbose and has_rounds
     )

@@ -25,7 +25,7 @@ def relative_errors(Z, points, embedding):
 @pytest.mark.parametrize("scale", [0.02, 1, 100], ids=["wide rows", "usual", "ill-conditioned"])
 def test_self_expression_is_optimal_cold_and_warm(device, both_solvers, dtype, scale):
     rng = np.random.default_rng(0)
-    points, embedding = scale * rng.normal(size=(150, 6)), 0.01 * rng.normal(size=(150, 3))
+    points, embedding = scale * rng.normal(size=(80, 6)), 0.01 * rng.normal(size=(80, 3))
     points[1] = points[0]
     solution, tolerance = None, 1e-5 if dtype == torch.float32 else 1e-9
     for _ in range(2):

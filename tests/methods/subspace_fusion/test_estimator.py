@@ -125,6 +125,7 @@ def test_large_inputs_get_neighbours_and_sparse_graphs(device):
         *({"alpha": 0}, {"beta": -1}, {"ridge": np.nan}, {"tol": -1}, {"n_init": 0}),
         *({"n_neighbors": 0}, {"n_neighbors": "all"}, {"idf": "yes"}, {"closed_form": 2}),
         {"n_neighbors": 5, "closed_form": True},
+        *({"low_rank": -1}, {"low_rank": 1, "closed_form": True}),
     ],
     ids=str,
 )

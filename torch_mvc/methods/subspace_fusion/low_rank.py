@@ -11,8 +11,7 @@ from torch_mvc.ops.notices import note_limit
 from torch_mvc.ops.proximal import shrink_singular_values
 from torch_mvc.ops.simplex.projection import project_simplex
 
-# The quadratic term has a curvature of 2, so a constant μ near that reaches the minimum fastest.
-PENALTY, MAX_ROUNDS, TOLERANCE = 2.0, 100, 1e-4
+MAX_ROUNDS, TOLERANCE = 200, 1e-4
 
 
 def nuclear_norm(matrix: Tensor) -> Tensor:
@@ -36,7 +35,9 @@ class LowRankConsensus:
         """With a copy of Z in the nuclear norm."""
         self.consensus, self.dense = start, self.candidates.dense(start)
         self.duals = [torch.zeros_like(self.dense)]
-        if not augmented_lagrangian(self, range(MAX_ROUNDS), PENALTY, 1, TOLERANCE).converged:
+        # A growing μ would freeze Z short of the minimum. This one needs the fewest rounds.
+        penalty = 2 + 20 * self.weight
+        if not augmented_lagrangian(self, range(MAX_ROUNDS), penalty, 1, TOLERANCE).converged:
             note_limit("The low-rank step", MAX_ROUNDS)
         return self.consensus
 
