@@ -39,6 +39,7 @@ benchmark 300 dimcles speed
 benchmark 300 subspace_fusion speed
 benchmark 300 speed suite
 benchmark 300 dwmvc kernel speed
+benchmark 600 baselines beside_dimcles linear_time
 benchmark 600 auto speed
 benchmark 600 dimcles defaults tuned
 benchmark 600 subspace_fusion defaults tuned

@@ -20,6 +20,7 @@ from tests.reference import dimcles as reference
 from torch_mvc import InputError
 from torch_mvc.baselines import (
     FMR,
+    GMC,
     LMSC,
     LMVSC,
     MLAN,
@@ -285,3 +286,9 @@ def test_bad_parameters_are_named(model, planted):
 def test_a_million_samples_are_refused_where_all_pairs_are_held(method):
     with pytest.raises(InputError, match=r"needs about [\d,]{6,}\.\d\d GB.* method that scales"):
         method().fit([np.ones((10**6, 1))])
+
+
+@pytest.mark.parametrize("method", [GMC, MLAN, MVGL, SwMC])
+def test_a_graph_needs_two_samples(method):
+    with pytest.raises(InputError, match="needs at least 2 samples"):
+        method(1).fit([np.ones((1, 3))])

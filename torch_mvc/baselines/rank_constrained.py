@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.baselines.nearest_links import NearestLinks
-from torch_mvc.errors import check_integer, check_number
+from torch_mvc.errors import InputError, check_integer, check_number
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import squared_distances
@@ -133,6 +133,8 @@ class RankConstrained(NearestLinks):
         return problem
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
+        if len(samples) < 2:
+            raise InputError(f"{type(self).__name__} needs at least 2 samples.")
         self._scaler, self._fitted = fit_scaler(samples, self.scaling, dtype)
         views = self._fitted.views
         problem = self._connected_problem(views, 1 - identity(len(samples), views[0]))
