@@ -1,14 +1,20 @@
 """The figures show the model's own numbers."""
 
+from unittest import mock
+
+import hydra
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
+from omegaconf import OmegaConf
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import KNeighborsClassifier
 
 from tests.helpers import ROOT, to_numpy
 from tests.processes import forked
 from torch_mvc import DWMVC, AutoMVC, InputError, SubspaceFusion, plots
+from torch_mvc.app.experiment import CONF, run_experiment
+from torch_mvc.app.figures import save_figures
 from torch_mvc.metrics import evaluate
 
 
@@ -91,10 +97,8 @@ def test_sensitivity():
 
 
 def test_plots_from_the_command_line(tmp_path):
-    result = forked(
-        tmp_path, ROOT / "train.py", "plots=all", "method.max_links=20", "hydra.run.dir=out"
-    )
-    assert "No view_weights plot: This DiMCLES has no view_weights_" in result.stdout
+    result = forked(tmp_path, ROOT / "train.py", "plots=all", "method=cotrain", "hydra.run.dir=out")
+    assert "No view_weights plot: This CoTrainSpectral has no view_weights_" in result.stdout
     drawn = {path.stem for path in (tmp_path / "out").glob("*.png")}
     assert drawn == {"convergence", "affinity", "embedding", "members"}
 
@@ -108,3 +112,13 @@ def test_convergence_runs_on_and_scores_each_iteration(fitted, planted):
         longer.fit(planted.views)
     np.testing.assert_allclose(left.lines[0].get_ydata(), longer.objective_, rtol=1e-5)
     assert right.lines[0].get_ydata()[3] == 100 * evaluate(planted.labels, longer.labels_)["acc"]
+
+
+def test_a_low_rank_method_is_plotted_as_it_ran(tmp_path):
+    settings = "method=rmsc", "dataset=synthetic", "dataset.n_samples=60", "dataset.n_clusters=3"
+    with hydra.initialize_config_dir(str(CONF), version_base="1.3"):
+        config = OmegaConf.to_container(hydra.compose("config", [*settings, "plots=convergence"]))
+    results = run_experiment(config)
+    with mock.patch.object(plots, "save") as save:
+        save_figures(results, tmp_path)
+    assert save.call_args[0][0].axes[0].lines[0].get_ydata().tolist() == results.model.objective_

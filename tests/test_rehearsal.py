@@ -13,6 +13,8 @@ import torch
 from tests.helpers import BASELINES, ESTIMATORS, ROOT
 from tests.simulated_gpu import fused_kernel_stand_in, peak_bytes, simulated_gpu
 from torch_mvc import DWMVC, AutoMVC, DiMCLES, InputError, SubspaceFusion
+from torch_mvc.baselines import FMR, GMC, LMSC, MVGL, RMSC, TSVDMSC, MinDisagreement
+from torch_mvc.baselines.low_rank import LowRank
 from torch_mvc.datasets import load_dataset, make_synthetic
 from torch_mvc.methods.base.inputs import as_samples
 from torch_mvc.metrics import evaluate
@@ -55,7 +57,25 @@ def test_the_headline_command(method, fused_kernel, tmp_path, monkeypatch):
     assert 10**7 < peak <= estimate(on_cpu, data.views)
 
 
-@pytest.mark.parametrize("method", ESTIMATORS + BASELINES)
+@pytest.mark.parametrize(
+    "model",
+    [
+        *(method(5) for method in (FMR, LMSC, RMSC, TSVDMSC, GMC, MVGL, MinDisagreement)),
+        SubspaceFusion(5, low_rank=0.1),
+    ],
+    ids=repr,
+)
+def test_the_estimate_for_all_pairs_is_near_the_peak(model, simulated):
+    data = make_synthetic(300, 5, n_features=40, noise=1)
+    peak = peak_bytes(lambda: model.set_params(device="cuda", random_state=0).fit(data.views))
+    assert peak <= model._memory(as_samples(data.views, simulated), 4)[0] <= 2 * peak
+    assert evaluate(data.labels, model.labels_)["acc"] > 0.95
+
+
+# At this size the low-rank methods would take minutes, and they hardly work in blocks.
+@pytest.mark.parametrize(
+    "method", ESTIMATORS + [b for b in BASELINES if not issubclass(b, LowRank)]
+)
 def test_a_fit_stays_within_the_memory_that_it_asks_for(method, fused_kernel):
     # With CUDA's full blocks, most fits of 3,000 samples take more than they ask for here.
     n_samples = 1500 if method in BASELINES else 3000

@@ -11,7 +11,7 @@ from torch_mvc.methods.dimcles import MCLES, DiMCLES
 from torch_mvc.methods.dwmvc import DWMVC
 from torch_mvc.methods.subspace_fusion import SubspaceFusion
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "DWMVC",
     "MCLES",

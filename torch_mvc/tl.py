@@ -58,7 +58,10 @@ def cluster(
     if not hasattr(model, "affinity_"):
         shared = {name: getattr(model, name) for name in ("device", "dtype", "random_state")}
         mapper = AutoMVC(model.n_clusters_, verbose=False, **shared).fit(matrices)
-        notes = [*notes, f"{method.__name__} learns no graph or embedding, so these are AutoMVC's."]
+        notes = [
+            *notes,
+            f"{method.__name__} learns no graph, so the graph and embedding are AutoMVC's.",
+        ]
     labels, embedding = np.asarray(model.labels_), mapper.embedding_.numpy(force=True)
     graph = _connectivities(mapper.affinity_)
     confidence = model.confidence_ if hasattr(model, "confidence_") else _confidence(graph, labels)

@@ -1,5 +1,5 @@
 _target_: torch_mvc.baselines.TSVDMSC
-error_weight: 0.1
+error_weight: null  # null: 1 over the root of the number of samples
 growth: 2.0
 n_init: 20
 max_iter: 200

@@ -184,3 +184,12 @@ def test_tsvd_msc_reads_the_classes_off_sorted_rows():
         return evaluate(data.labels[rows], labels)["acc"]
 
     assert accuracy(data.labels.argsort()) > 0.8 > 0.6 > accuracy(np.arange(120))
+
+
+def test_tsvd_msc_does_not_settle_on_the_identity_for_text():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(200) % 3
+    views = [rng.poisson(np.repeat(0.02 + 0.05 * np.eye(3), 200, 1)[labels]) for _ in range(2)]
+    default, large = (TSVDMSC(3, error_weight=w, random_state=0).fit(views) for w in (None, 0.3))
+    assert default.affinity_.diagonal().mean() < 0.5 < large.affinity_.diagonal().mean()
+    assert evaluate(labels, default.labels_)["acc"] > 0.95

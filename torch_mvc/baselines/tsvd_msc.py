@@ -69,16 +69,18 @@ class TSVDMSC(LowRank):
 
     Parameters
     ----------
-    error_weight : λ. The authors choose it from 0.1 to 2 for each dataset.
+    error_weight : λ. The authors choose it from 0.1 to 2 for each dataset. None takes 1/√n. Above
+        that, Zᵛ = I costs less than Eᵛ = Xᵛ, and on wide views such as text it can be the minimum.
 
     The other parameters and the attributes are those of `LowRank`.
     """
 
-    error_weight: float = 0.1
+    error_weight: float | None = None
 
     def _check_parameters(self) -> None:
         super()._check_parameters()
-        check_number("error_weight", self.error_weight, positive=True)
+        if self.error_weight is not None:
+            check_number("error_weight", self.error_weight, positive=True)
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         n, m = len(samples), len(samples.views)
@@ -87,6 +89,7 @@ class TSVDMSC(LowRank):
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         views = [coordinates([view]).to(dtype) for view in self._subspace_views(samples, dtype)]
-        problem = TensorProblem(views, self.error_weight)
+        self.notes_.append("The order of the rows changes the result. Shuffle sorted ones.")
+        problem = TensorProblem(views, self.error_weight or len(samples) ** -0.5)
         self._solve(problem, FIRST_PENALTY)
         return self._cut(problem.coefficients.abs().sum(0), generator)
