@@ -32,7 +32,7 @@ benchmark() {
 for method in dimcles subspace_fusion dwmvc auto; do
     step 55 train.py "method=$method" dataset=orl device=cuda "hydra.run.dir='$out/$method'"
 done
-step $((295 - SECONDS)) -m pytest -v -n auto --maxprocesses 12 -k cuda --tb=short
+step $((295 - SECONDS)) -m pytest -v -n auto --maxprocesses 12 -k cuda --slow --tb=short
 
 # The benchmarks, from small to large.
 benchmark 300 dimcles speed

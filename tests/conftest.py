@@ -32,6 +32,12 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--simulate-gpu", action="store_true", help="run the CUDA tests without a GPU")
+    parser.addoption("--slow", action="store_true", help="also run the tests that are marked slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("runs with --slow")
 
 
 @pytest.fixture

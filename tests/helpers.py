@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 import scipy.sparse
 import torch
 from hypothesis import strategies as st
@@ -18,6 +19,11 @@ ESTIMATORS = [each for each in vars(torch_mvc).values() if hasattr(each, "fit")]
 BASELINES = [getattr(torch_mvc.baselines, name) for name in torch_mvc.baselines.__all__]
 CPU = torch.device("cpu")
 seeds = st.integers(0, 2**32 - 1)
+
+
+def slow(*values):
+    """A case of a parametrised test that runs only with --slow."""
+    return pytest.param(*values, marks=pytest.mark.slow)
 
 
 def to_numpy(tensor):

@@ -38,6 +38,7 @@ def save_users_files(page_name, folder):
     return page
 
 
+@pytest.mark.slow
 def test_from_a_method_to_a_paper(tmp_path):
     for page in ("adding-a-method.md", "paper.md"):
         save_users_files(page, tmp_path)
@@ -67,6 +68,7 @@ def test_adding_a_method(tmp_path):
     assert "| mean_graph |" in (tmp_path / "outputs/table/table.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted(ROOT.glob("notebooks/*.ipynb")), ids=lambda path: path.stem)
 def test_notebook_runs_from_a_fresh_kernel(path, tmp_path, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(ROOT))

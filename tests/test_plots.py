@@ -96,6 +96,7 @@ def test_sensitivity():
     )
 
 
+@pytest.mark.slow
 def test_plots_from_the_command_line(tmp_path):
     result = forked(tmp_path, ROOT / "train.py", "plots=all", "method=cotrain", "hydra.run.dir=out")
     assert "No view_weights plot: This CoTrainSpectral has no view_weights_" in result.stdout

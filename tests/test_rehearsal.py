@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 
-from tests.helpers import BASELINES, ESTIMATORS, ROOT
+from tests.helpers import BASELINES, ESTIMATORS, ROOT, slow
 from tests.simulated_gpu import fused_kernel_stand_in, peak_bytes, simulated_gpu
 from torch_mvc import DWMVC, AutoMVC, DiMCLES, InputError, SubspaceFusion
 from torch_mvc.baselines import FMR, GMC, LMSC, MVGL, RMSC, TSVDMSC, MinDisagreement
@@ -36,7 +36,7 @@ def estimate(model, views):
         return model._memory(as_samples(views, torch.device("cuda")), 4)[0] + SMALLEST_BLOCKS
 
 
-@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("method", ["dimcles", "subspace_fusion", slow("dwmvc"), "auto"])
 def test_the_headline_command(method, fused_kernel, tmp_path, monkeypatch):
     data = load_dataset("orl")
     on_cpu = METHODS[method](40, device="cpu", random_state=0).fit(data.views)
@@ -73,6 +73,7 @@ def test_the_estimate_for_all_pairs_is_near_the_peak(model, simulated):
 
 
 # At this size the low-rank methods would take minutes, and they hardly work in blocks.
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "method", ESTIMATORS + [b for b in BASELINES if not issubclass(b, LowRank)]
 )
@@ -90,6 +91,7 @@ def test_a_fit_stays_within_the_memory_that_it_asks_for(method, fused_kernel):
     assert evaluate(data.labels, model.labels_)["acc"] > 0.95
 
 
+@pytest.mark.slow
 def test_blocks_grow_with_the_free_memory(fresh_kernels):
     views = make_synthetic(5000, 5, n_features=20).views
     model, peaks = SubspaceFusion(5, device="cuda", random_state=0), {}

@@ -193,3 +193,11 @@ def test_tsvd_msc_does_not_settle_on_the_identity_for_text():
     default, large = (TSVDMSC(3, error_weight=w, random_state=0).fit(views) for w in (None, 0.3))
     assert default.affinity_.diagonal().mean() < 0.5 < large.affinity_.diagonal().mean()
     assert evaluate(labels, default.labels_)["acc"] > 0.95
+
+
+@pytest.mark.parametrize("method", [FMR, LMSC, TSVDMSC])
+def test_standardised_views_keep_their_clusters(method, device):
+    data = make_synthetic(150, 3, n_features=30, noise=0.8)
+    views = [(view - view.mean(0)) / view.std(0) for view in data.views]
+    labels = method(3, device=device, random_state=0).fit_predict(views)
+    assert evaluate(data.labels, labels)["acc"] > 0.95

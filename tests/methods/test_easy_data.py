@@ -122,6 +122,7 @@ def test_a_year_does_not_swamp_the_words_beside_it(method, device):
     assert_found(method, [view], labels, device)
 
 
+@pytest.mark.slow
 @each_method
 @pytest.mark.parametrize("seed", range(3))
 def test_a_much_repeated_sample_gets_no_cluster_of_its_own(method, seed):

@@ -54,6 +54,7 @@ def test_what_a_missing_row_holds_has_no_say(model, planted, present, device):
     assert model.fit(views, present=torch.tensor(present)).objective_ == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
 @pytest.mark.parametrize("seed", range(3))
 def test_dimcles_descends_when_latent_has_low_rank_on_a_view(seed, dtype, device):

@@ -15,6 +15,7 @@ from torch_mvc.metrics import evaluate
 METHODS = AutoMVC, DiMCLES, SubspaceFusion, DWMVC, Spectral, SwMC
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", METHODS)
 def test_both_searches_find_the_clusters(method, device, tmp_path):
     data = make_synthetic(1200, 4, n_features=20, noise=0.7)

@@ -169,6 +169,7 @@ def report_of(scores, methods="abcdef"):
     return Report({Key(methods[i], (), f"d{j}", False): cell(scores[i, j]) for i, j in places})
 
 
+@pytest.mark.slow
 @given(seeds, st.integers(3, 5), st.integers(2, 7))
 def test_ranks_and_tests_are_the_usual_ones(seed, n_methods, n_datasets):
     scores = np.random.default_rng(seed).random((n_methods, n_datasets))

@@ -7,7 +7,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from tests.helpers import ROOT, python
+from tests.helpers import ROOT, python, slow
 from tests.processes import forked
 from torch_mvc import InputError
 from torch_mvc.app import cli
@@ -128,7 +128,7 @@ def test_own_files_and_results_without_a_command(tmp_path, planted):
     assert "baselines.KMeans (max_iter=300" in Report.from_folders(tmp_path).markdown()
 
 
-@pytest.mark.parametrize("launcher", ["basic", "cores", "submitit_local"])
+@pytest.mark.parametrize("launcher", ["basic", slow("cores"), slow("submitit_local")])
 def test_a_sweep_feeds_a_table(tmp_path, launcher):
     """The job with 0 neighbours fails, and the others go on."""
     sweep = "-m", f"hydra/launcher={launcher}", "method=spectral", "method.n_neighbors=0,5"

@@ -7,13 +7,15 @@ from torch.nn.functional import pad
 from torch_mvc.baselines.nearest_links import NearestLinks
 from torch_mvc.errors import InputError, check_number
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import fit_scaler
+from torch_mvc.ops.fit_scaler import fit_scaler, is_mostly_zeros
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.graph import Graph
 from torch_mvc.ops.lagrangian import Splitting, augmented_lagrangian
 from torch_mvc.ops.linalg import eigh
 from torch_mvc.ops.samples import Samples
+from torch_mvc.ops.scaling import column_totals, variance
 
+CENTRED = 0.02  # a view whose mean has a lower squared length, as a share of its variance
 MIN_LINK = 1e-9  # of the mean weight. It gives a sample that has no links a degree.
 
 
@@ -23,6 +25,15 @@ def coordinates(views: list[Tensor]) -> Tensor:
     Inner products are as before, so a method that is blind to rotations needs at most n columns.
     """
     return Grams([view.double() for view in views]).principal_components(len(views[0]))
+
+
+def off_centre(view: Tensor, present: Tensor) -> Tensor:
+    """Append a constant to a centred view, whose opposite clusters would else share a subspace."""
+    spread = float(variance(view, present.sum()))
+    mean = column_totals(view) / len(view)
+    if not mean.square().sum() < CENTRED * spread or is_mostly_zeros(view, present):
+        return view
+    return pad(view.to_dense(), (0, 1), value=spread**0.5)
 
 
 @estimator
@@ -58,13 +69,8 @@ class LowRank(NearestLinks):
             raise InputError(f"growth must be at least 1, not {self.growth}.")
 
     def _subspace_views(self, samples: Samples, dtype: torch.dtype) -> list[Tensor]:
-        """Scale the views, and append a constant to measurements.
-
-        Measurements are centred, so two clusters on opposite sides would else share a subspace.
-        """
         self._scaler, self._fitted = fit_scaler(samples, self.scaling, dtype)
-        pairs = zip(self._scaler.recipes, self._fitted.views, strict=True)
-        return [pad(view, (0, 1), value=1) if each.is_measured else view for each, view in pairs]
+        return [off_centre(*view) for view in self._fitted.each_view()]
 
     def _solve(self, problem: Splitting, penalty: float) -> None:
         self.objective_, self.residuals_, self.converged_ = augmented_lagrangian(

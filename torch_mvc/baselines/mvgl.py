@@ -19,7 +19,7 @@ from torch_mvc.baselines.rank_constrained import Problem, RankConstrained, desce
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.graph import components
 from torch_mvc.ops.linalg import shifted_inverses
-from torch_mvc.ops.neighbours import NeighbourIndex, adaptive_links, equal_links
+from torch_mvc.ops.neighbours import TIE, NeighbourIndex, adaptive_links, equal_links
 from torch_mvc.ops.samples import Samples
 from torch_mvc.ops.simplex.projection import project_simplex
 
@@ -28,10 +28,10 @@ RIDGE = 1e-6  # where several weights fit a sample equally well, this picks the 
 
 
 def view_graph(view: Tensor, count: int, n_clusters: int) -> Tensor:
-    """Sᵛ, made symmetric. Neighbours that already form k components or more stay as they are."""
+    """Sᵛ, made symmetric. Neighbours that form k components or more, or all coincide, stay."""
     nearest = NeighbourIndex(Samples.of_view(view)).query(count + 1)
     graph = equal_links(nearest.first(count)).matrix().to_dense()
-    if components(graph)[0] < n_clusters:
+    if nearest.distances[:, :count].max() > TIE and components(graph)[0] < n_clusters:
         columns, allowed = nearest.columns[:, :count], graph.new_ones(len(graph), count)
 
         def update(weights: Tensor, penalties: Tensor) -> Tensor:

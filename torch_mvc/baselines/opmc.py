@@ -65,7 +65,7 @@ class OPMC(MultiViewClusterer):
 
     def _fit(self, samples: Samples, dtype: torch.dtype, generator: torch.Generator) -> Tensor:
         self._scaler, samples = fit_scaler(samples, self.scaling, dtype)
-        grams, k = Grams(samples.views, may_store=False), self.n_clusters
+        grams, k = Grams(samples.views), self.n_clusters
         start = grams.principal_components(self._start_rank)
         labels = kmeans(start, k, self.n_init, generator).labels
 

@@ -23,7 +23,7 @@ class Grams:
         self.n_samples = len(views[0])
         self.n_features = sum(view.shape[1] for view in views)
         self.trace = float(sum(squared_lengths(view).double().sum() for view in views))
-        self._like, self.dtype = views[0], views[0].dtype
+        self._originals, self.dtype = views, views[0].dtype
         self.stored: Tensor | None = None
         if may_store and self.n_samples <= STORED_GRAM_SAMPLES:
             self.stored = torch.stack([gram_matrix(view) for view in views])
@@ -51,12 +51,14 @@ class Grams:
         Exact where the Gram matrices are stored, else by randomised subspace iteration.
         Components that rounding cannot tell from zero are left out.
         """
-        width, like = min(2 * rank, self.n_features, self.n_samples), self._like
+        width, like = min(2 * rank, self.n_features, self.n_samples), self._originals[0]
         is_tall = self.stored is None and self.n_features < self.n_samples and self._dense_views
         if self.stored is not None:
             values, vectors = eigh(self.stored.sum(0))
         elif is_tall:
             values, vectors = _leading_axes(self._dense_views, width)
+        elif width == self.n_samples:  # the iteration would only rotate a basis of everything
+            values, vectors = eigh(sum(map(gram_matrix, self._originals)))
         else:
             start = seeded_normal((self.n_samples, width), like)
             values, vectors = _subspace_iteration(lambda block: (self @ block).sum(0), start)

@@ -6,6 +6,7 @@ import scipy.sparse
 from sklearn.metrics import adjusted_rand_score as ari
 
 import torch_mvc
+from tests.helpers import slow
 from torch_mvc import AutoMVC
 from torch_mvc.datasets import make_synthetic
 from torch_mvc.methods.auto import cluster_count
@@ -15,7 +16,9 @@ def fit(views, n_clusters="auto", **options):
     return AutoMVC(n_clusters, random_state=0, **options).fit(views)
 
 
-@pytest.mark.parametrize(("n_samples", "k"), [(100, 2), (150, 3), (280, 7), (360, 24), (900, 60)])
+@pytest.mark.parametrize(
+    ("n_samples", "k"), [(100, 2), (150, 3), (280, 7), (360, 24), slow(900, 60)]
+)
 def test_the_number_of_clusters_is_estimated(device, n_samples, k):
     data = make_synthetic(n_samples, k, n_features=20, noise=0.8)
     model = fit(data.views, device=device)
@@ -28,6 +31,7 @@ def test_the_number_of_clusters_is_estimated(device, n_samples, k):
     assert given.suggested_counts_ == [k]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("widths", [[2], [1, 1], [10, 10]], ids=str)
 @pytest.mark.parametrize("sizes", [[300, 300], [580, 20], [400, 70, 15, 15]], ids=str)
 def test_clean_clusters_are_neither_halved_nor_joined(sizes, widths):
@@ -36,6 +40,7 @@ def test_clean_clusters_are_neither_halved_nor_joined(sizes, widths):
     assert ari(labels, fit(views).labels_) == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_rare_cluster_does_not_make_the_noise_around_it_count(seed):
     rng, labels = np.random.default_rng(seed), np.repeat([0, 1], [980, 20])

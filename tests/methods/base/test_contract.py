@@ -17,7 +17,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone
 
-from tests.helpers import BASELINES, ESTIMATORS, seeds
+from tests.helpers import BASELINES, ESTIMATORS, seeds, slow
 from torch_mvc import InputError, baselines, load
 from torch_mvc.baselines.rank_constrained import RankConstrained
 from torch_mvc.methods.base import MultiViewClusterer
@@ -30,13 +30,13 @@ def model(request):
     return request.param(n_clusters=4, random_state=0)
 
 
-@pytest.fixture(params=["cpu", "simulated", "cuda"])
+@pytest.fixture(params=["cpu", slow("simulated"), "cuda"])
 def device(request):
     return request.getfixturevalue(request.param)
 
 
 @pytest.fixture(
-    params=[("cpu", "small"), ("simulated", "large"), ("cuda", "small"), ("cuda", "large")],
+    params=[("cpu", "small"), slow(("simulated", "large")), ("cuda", "small"), ("cuda", "large")],
     ids=" ".join,
 )
 def setting(request, use_large_solvers):
@@ -109,7 +109,9 @@ def test_sparse_and_dense_views_agree(model, planted, setting):
     views = [np.maximum(view, 0) for view in planted.views]
     dense = clone(model.set_params(device=setting)).fit(views)
     model.fit([scipy.sparse.csr_array(views[0]), views[1], scipy.sparse.coo_matrix(views[2])])
-    np.testing.assert_allclose(model.objective_, dense.objective_, rtol=1e-4)
+    # With two or three samples to an anchor, rounding decides between equally good anchors.
+    tolerance = 1e-2 if is_one_of(model, "LMVSC") else 1e-4
+    np.testing.assert_allclose(model.objective_, dense.objective_, rtol=tolerance)
     np.testing.assert_array_equal(model.labels_, dense.labels_)
 
 
@@ -163,6 +165,7 @@ def test_no_tensor_lands_on_the_default_device(model, planted, both_solvers):
     assert evaluate(planted.labels, labels)["acc"] > 0.97
 
 
+@pytest.mark.parametrize("device", ["cpu", "simulated", "cuda"], indirect=True)
 def test_a_model_predicts_and_saves(model, planted, device, tmp_path):
     model.set_params(device=device).fit([view[:90] for view in planted.views])
     new = [scipy.sparse.csr_array(planted.views[0][90:]), *(v[90:] for v in planted.views[1:])]

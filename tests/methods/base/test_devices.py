@@ -65,6 +65,7 @@ def tf32():
     torch.backends.cuda.matmul.allow_tf32 = False
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("gpu", ["simulated", "cuda"])
 def test_tf32_has_no_say(model, planted, request, gpu):
     model.set_params(device=request.getfixturevalue(gpu))
@@ -84,6 +85,7 @@ def test_the_default_dtype_has_no_say(model, planted):
         torch.set_default_dtype(torch.float32)
 
 
+@pytest.mark.slow
 def test_every_way_to_set_the_precision_is_restored(tmp_path):
     """In a process of its own, since mixing torch's old and new switches cannot be undone."""
     code = """

@@ -137,6 +137,7 @@ def test_reported_objective_is_equation_3_of_the_learned_matrices(device, plante
 @pytest.mark.filterwarnings("ignore:The Laplacian's eigensolver stopped")
 @DTYPES
 @settings(max_examples=8)
+@pytest.mark.slow
 @given(
     seeds,
     st.fixed_dictionaries(

@@ -39,6 +39,7 @@ def test_self_expression_is_optimal_cold_and_warm(device, both_solvers, dtype, s
         points = points + 0.2 * scale * rng.normal(size=points.shape)
 
 
+@pytest.mark.slow
 def test_large_groups_of_duplicates_are_solved_in_float32(device):
     groups = torch.eye(3, device=device).repeat(700, 1)
     solution = self_expression(2**0.5 * groups, 0 * groups)

@@ -149,6 +149,7 @@ def test_restarts_do_not_affect_each_other(device):
         assert torch.equal(alone.labels, run.labels)
 
 
+@pytest.mark.slow
 def test_float32_fit_with_clusters_of_100_000_samples(device):
     rng = np.random.default_rng(0)
     labels = np.arange(200_000) % 2
@@ -161,6 +162,7 @@ def test_float32_fit_with_clusters_of_100_000_samples(device):
     assert 0.95 < evaluate(labels, single)["acc"] < 1
 
 
+@pytest.mark.slow
 def test_wide_sparse_counts_stay_sparse(device):
     # Dense, each view would take 480 GB.
     rng, labels = np.random.default_rng(0), np.arange(3000) % 3

@@ -89,6 +89,7 @@ def test_a_large_block_on_any_number_of_threads(form, device, monkeypatch, reque
     np.testing.assert_allclose(run(form, device, *problem), by_definition(*problem), rtol=1e-5)
 
 
+@pytest.mark.slow
 def test_first_use_of_numba_leaves_torchs_threads_alone():
     code = """
 import torch, torch_mvc
@@ -100,14 +101,16 @@ print(torch.get_num_threads())
     assert subprocess.check_output([sys.executable, "-c", code], env=environment).strip() == b"2"
 
 
+@pytest.mark.slow
 def test_triton_kernel_in_the_interpreter():
     pytest.importorskip("triton")
     # Triton reads the switch when it is imported, hence a process of its own.
-    command = [sys.executable, "-m", "pytest", __file__, "-q", "-k", "triton-cpu"]
+    chosen = "triton-cpu and not triton-cpu-3"  # the number of threads means nothing to it
+    command = [sys.executable, "-m", "pytest", __file__, "-q", "-k", chosen]
     result = subprocess.run(
         command, env=os.environ | {"TRITON_INTERPRET": "1"}, capture_output=True
     )
-    assert b"4 passed" in result.stdout, result.stdout.decode()
+    assert b"3 passed" in result.stdout, result.stdout.decode()
 
 
 @pytest.fixture
@@ -192,6 +195,7 @@ def test_a_gpu_too_old_for_triton_never_reaches_its_compiler(simulated):
     assert "capability 7.0" in merge_cost.choose_kernel(simulated, torch.float32)[1]
 
 
+@pytest.mark.slow
 def test_numba_needs_no_cache_folder(tmp_path):
     code = """
 import numba.core.caching, torch
