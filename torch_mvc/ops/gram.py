@@ -1,6 +1,7 @@
 """Views seen only through products with their Gram matrices XᵛXᵛᵀ."""
 
 from collections.abc import Iterator
+from functools import reduce
 
 import torch
 from torch import Tensor
@@ -58,7 +59,7 @@ class Grams:
         elif is_tall:
             values, vectors = _leading_axes(self._dense_views, width)
         elif width == self.n_samples:  # the iteration would only rotate a basis of everything
-            values, vectors = eigh(sum(map(gram_matrix, self._originals)))
+            values, vectors = eigh(reduce(torch.add, map(gram_matrix, self._originals)))
         else:
             start = seeded_normal((self.n_samples, width), like)
             values, vectors = _subspace_iteration(lambda block: (self @ block).sum(0), start)
