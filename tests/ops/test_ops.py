@@ -161,8 +161,10 @@ def test_kmeans_with_fewer_distinct_points_than_clusters(device):
 @given(seeds, st.integers(2, 25), st.integers(1, 60))
 def test_kmeans_ends_when_spare_centres_have_nowhere_to_go(device, seed, n, width):
     points = torch.tensor(np.random.default_rng(seed).normal(size=(n, width)), device=device)
-    result = kmeans(points.float().repeat(6, 1), 2 * n, 2, as_generator(0), n_steps=10)
-    assert (result.converged, len(result.labels.unique())) == (True, n)
+    points = points.float().repeat(6, 1)
+    labels, centres, converged = kmeans(points, 2 * n, 2, as_generator(0), n_steps=10)
+    assert converged
+    torch.testing.assert_close(centres[labels], points, atol=1e-2, rtol=0)
 
 
 @given(seeds, st.integers(1, 30), st.integers(1, 6))
