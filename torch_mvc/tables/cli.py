@@ -14,7 +14,7 @@ from torch_mvc.tables.study import run_study
 # RMSC, LMSC and t-SVD-MSC are left out: on the larger datasets, each fit takes minutes.
 METHODS = (
     *("kmeans_best_view", "kmeans", "kmeans_pca", "spectral_best_view", "spectral", "spectral_pca"),
-    *("coreg", "cotrain", "min_disagreement", "rmsc", "rmkmc", "tw_co_kmeans", "opmc"),
+    *("coreg", "cotrain", "min_disagreement", "rmkmc", "tw_co_kmeans", "opmc"),
     *("mlan", "swmc", "mvgl", "gmc", "fmr", "lmvsc"),
     *("mcles", "dimcles", "subspace_fusion", "dwmvc", "auto"),
 )
