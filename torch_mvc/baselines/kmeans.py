@@ -6,17 +6,15 @@ from typing import Any, ClassVar
 import torch
 from torch import Tensor
 
+from torch_mvc.baselines.graph_free import GraphFree
 from torch_mvc.baselines.one_matrix import OneMatrix, chosen_views, fit_one_matrix
-from torch_mvc.errors import check_choice, check_integer
-from torch_mvc.methods.base import MultiViewClusterer
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import SCALINGS
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.samples import Samples
 
 
 @estimator
-class KMeans(MultiViewClusterer):
+class KMeans(GraphFree):
     """k-means from k-means++ starts.
 
     Parameters
@@ -38,14 +36,8 @@ class KMeans(MultiViewClusterer):
 
     view: int | str = "concatenated"
     n_components: int | None = None
-    scaling: str = "auto"
-    n_init: int = 20
 
-    _scaler: OneMatrix = field(init=False)
-
-    def _check_parameters(self) -> None:
-        check_choice("scaling", self.scaling, *SCALINGS)
-        check_integer("n_init", self.n_init)
+    _scaler: OneMatrix = field(init=False)  # type: ignore[assignment]
 
     def _memory(self, samples: Samples, itemsize: int) -> tuple[float, str]:
         width = sum(view.shape[1] for view in chosen_views(samples, self.view).views)

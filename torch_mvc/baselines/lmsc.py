@@ -13,19 +13,13 @@ from torch import Tensor
 from torch_mvc.baselines.low_rank import LowRank, coordinates
 from torch_mvc.errors import check_integer, check_number
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.linalg import add_to_diagonal_, identity
+from torch_mvc.ops.linalg import identity, solve_plus_identity
 from torch_mvc.ops.proximal import shrink_rows, shrink_singular_values
 from torch_mvc.ops.samples import Samples
 
 # The authors start at 1e-4. That takes twice the rounds to a like objective, and the early ones
 # magnify rounding errors a millionfold.
 FIRST_PENALTY = 0.5
-
-
-def solve_plus_identity(factor: Tensor, right: Tensor) -> Tensor:
-    """(I + AᵀA)⁻¹ B."""
-    lower = torch.linalg.cholesky_ex(add_to_diagonal_(factor.T @ factor, 1)).L
-    return torch.cholesky_solve(right, lower)
 
 
 def weight_for_rank(points: Tensor, rank: int) -> float:
@@ -58,13 +52,14 @@ class LatentProblem:
         left, _, right = torch.linalg.svd(targets.T @ self.latent, full_matrices=False)
         self.projection = (left @ right).T
         rest = identity(len(targets), targets) - self.coefficients
-        latent = solve_plus_identity(rest, targets @ self.projection.T + rest.T @ in_latent)
+        pull = self.projection @ targets.T + in_latent.T @ rest
+        latent = solve_plus_identity(rest.T @ rest, pull).T
         self.copy, norm = shrink_singular_values(
             self.coefficients + copy_dual, self.rank_weight / penalty
         )
         prior = self.copy - copy_dual
         misfit = latent - in_latent - prior @ latent
-        self.coefficients = prior.addmm_(misfit, solve_plus_identity(latent, latent.T))
+        self.coefficients = prior.addmm_(solve_plus_identity(latent.T @ latent, misfit), latent.T)
         self.latent = latent
 
         unexplained = [self.points - latent @ self.projection, latent - self.coefficients @ latent]

@@ -14,16 +14,15 @@ from dataclasses import field
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import check_choice, check_integer, check_number
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.baselines.graph_free import GraphFree
+from torch_mvc.errors import check_integer, check_number
 from torch_mvc.methods.base.state import estimator
 from torch_mvc.ops.blocks import cached_blocks, random_rows
-from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.linalg import eigh, solver_tolerance
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.simplex.directions import SharedDirections
 from torch_mvc.ops.simplex.qp import solve_simplex_qps
@@ -62,7 +61,7 @@ def represent(view: Tensor, anchors: Tensor, alpha: float) -> tuple[Tensor, Tens
 
 
 @estimator
-class LMVSC(MultiViewClusterer):
+class LMVSC(GraphFree):
     """Spectral clustering of the samples' weights on a few anchors in each view.
 
     Parameters
@@ -83,19 +82,15 @@ class LMVSC(MultiViewClusterer):
 
     n_anchors: int | None = None
     alpha: float = 1.0
-    scaling: str = "auto"
-    n_init: int = 20
 
-    _scaler: Scaler = field(init=False)
     _axes: Tensor = field(init=False)  # from the Zᵛ, side by side, to the embedding
     _centres: Tensor = field(init=False)
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         if self.n_anchors is not None:
             check_integer("n_anchors, if it is not None,", self.n_anchors, self.n_clusters)
         check_number("alpha", self.alpha, positive=True)
-        check_choice("scaling", self.scaling, *SCALINGS)
-        check_integer("n_init", self.n_init)
 
     def _count_anchors(self, n_samples: int) -> int:
         return min(self.n_anchors or max(DEFAULT_ANCHORS, self.n_clusters), n_samples)

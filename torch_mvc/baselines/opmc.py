@@ -8,25 +8,22 @@ k centres Cᵛ on k axes Wᵛ:
 CᵛWᵛ can be any k centres, so the minima are those of k-means on the views side by side.
 """
 
-from dataclasses import field
-
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import check_choice, check_integer, check_number
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.baselines.graph_free import GraphFree
+from torch_mvc.errors import check_number
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.gram import Grams
 from torch_mvc.ops.kmeans import kmeans, nearest_centres
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
 from torch_mvc.ops.scaling import squared_lengths
 from torch_mvc.ops.sparse import for_products, group_means
 
 
 @estimator
-class OPMC(MultiViewClusterer):
+class OPMC(GraphFree):
     """A partition that all views share, in time and memory that are linear in their entries.
 
     Parameters
@@ -43,15 +40,10 @@ class OPMC(MultiViewClusterer):
         has as many axes as features.
     """
 
-    scaling: str = "auto"
-    n_init: int = 20
     tol: float = 1e-5
 
-    _scaler: Scaler = field(init=False)
-
     def _check_parameters(self) -> None:
-        check_choice("scaling", self.scaling, *SCALINGS)
-        check_integer("n_init", self.n_init)
+        super()._check_parameters()
         check_number("tol", self.tol)
 
     @property

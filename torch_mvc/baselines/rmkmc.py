@@ -7,19 +7,17 @@ Cai, Nie and Huang, IJCAI 2013. One partition, with centres cᵛ in each view, a
 The distances are not squared, which is the paper's ℓ2,1 norm.
 """
 
-from dataclasses import field
 from typing import Any, ClassVar
 
 import torch
 from torch import Tensor
 
-from torch_mvc.errors import InputError, check_choice, check_integer, check_number
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.baselines.graph_free import GraphFree
+from torch_mvc.errors import InputError, check_number
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
 
 MIN_DISTANCE = 1e-4
 
@@ -37,7 +35,7 @@ def update_centres(points: Tensor, centres: Tensor, labels: Tensor, distances: T
 
 
 @estimator
-class RMKMC(MultiViewClusterer):
+class RMKMC(GraphFree):
     """k-means over all views, with unsquared distances and learned view weights.
 
     Parameters
@@ -58,18 +56,13 @@ class RMKMC(MultiViewClusterer):
     _old_defaults: ClassVar[dict[str, Any]] = {"scaling": "unit"}
 
     gamma: float = 5.0
-    scaling: str = "auto"
-    n_init: int = 20
     max_iter: int = 100
     tol: float = 1e-5
 
-    _scaler: Scaler = field(init=False)
-
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_number("gamma", self.gamma)
         check_number("tol", self.tol)
-        check_choice("scaling", self.scaling, *SCALINGS)
-        check_integer("n_init", self.n_init)
         if self.gamma <= 1:
             raise InputError(f"gamma must be above 1, not {self.gamma}.")
 

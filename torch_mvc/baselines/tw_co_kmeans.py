@@ -17,13 +17,12 @@ import torch
 from torch import Tensor
 from torch.nn.functional import one_hot
 
-from torch_mvc.errors import InputError, check_choice, check_integer, check_number
-from torch_mvc.methods.base import MultiViewClusterer
+from torch_mvc.baselines.graph_free import GraphFree
+from torch_mvc.errors import InputError, check_number
 from torch_mvc.methods.base.state import estimator
-from torch_mvc.ops.fit_scaler import SCALINGS, fit_scaler
+from torch_mvc.ops.fit_scaler import fit_scaler
 from torch_mvc.ops.kmeans import kmeans
 from torch_mvc.ops.samples import Samples
-from torch_mvc.ops.scaler import Scaler
 
 MIN_RANGE = 1e-5  # a scaled feature with a smaller one is constant but for rounding
 
@@ -42,7 +41,7 @@ def entropy_weights(costs: Tensor, weight: float, allowed: Tensor) -> tuple[Tens
 
 
 @estimator
-class TWCoKMeans(MultiViewClusterer):
+class TWCoKMeans(GraphFree):
     """k-means in each view, with learned view and feature weights, that heeds the other views.
 
     Parameters
@@ -66,22 +65,18 @@ class TWCoKMeans(MultiViewClusterer):
     collaboration: float = 0.3
     view_entropy: float = 0.015
     feature_entropy: float = 0.03
-    scaling: str = "auto"
-    n_init: int = 20
     max_iter: int = 100
     tol: float = 1e-6
 
-    _scaler: Scaler = field(init=False)
     _means: list[Tensor] = field(init=False)
     _factors: list[Tensor] = field(init=False)  # 1 / range, or 0 for a constant feature
 
     def _check_parameters(self) -> None:
+        super()._check_parameters()
         check_number("collaboration", self.collaboration)
         check_number("view_entropy", self.view_entropy, positive=True)
         check_number("feature_entropy", self.feature_entropy, positive=True)
         check_number("tol", self.tol)
-        check_choice("scaling", self.scaling, *SCALINGS)
-        check_integer("n_init", self.n_init)
         if self.collaboration > 1:
             raise InputError(f"collaboration must be at most 1, not {self.collaboration}.")
 

@@ -38,6 +38,13 @@ def shifted_inverses(matrices: Tensor, shift: float) -> Tensor:
     return torch.linalg.inv_ex(add_to_diagonal_(matrices.clone(), shift)).inverse
 
 
+def solve_plus_identity(grams: Tensor, rows: Tensor) -> Tensor:
+    """rows (I + gram)⁻¹ for each of a batch. It overwrites `grams`."""
+    factor = torch.linalg.cholesky_ex(add_to_diagonal_(grams, 1).mT).L
+    half = torch.linalg.solve_triangular(factor, rows.mT, upper=False)
+    return torch.linalg.solve_triangular(factor.mT, half, upper=True).mT
+
+
 def seeded_normal(shape: tuple[int, int], like: Tensor) -> Tensor:
     """Normal draws to start an eigensolver from: the same in every call and on every device."""
     generator = torch.Generator().manual_seed(0)

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor
 
 from torch_mvc.ops.blocks import row_blocks
-from torch_mvc.ops.linalg import add_to_diagonal_
+from torch_mvc.ops.linalg import solve_plus_identity
 from torch_mvc.ops.notices import warn_at_limit
 from torch_mvc.ops.simplex.directions import Directions, OwnDirections, SharedDirections
 from torch_mvc.ops.simplex.projection import clip_and_normalise
@@ -163,21 +163,14 @@ def _solve_on_support(
     # (I + DDᵀ) z = t − b, solved for both terms; Σ z = 1 then gives t.
     rhs = torch.stack([mask, costs.gather(1, columns) * mask], 1)
     if size <= packed.shape[2]:
-        solved = _solve_plus_identity(packed @ packed.mT, rhs)
+        solved = solve_plus_identity(packed @ packed.mT, rhs)
     else:  # Woodbury's identity gives the smaller system
-        solved = rhs - _solve_plus_identity(packed.mT @ packed, rhs @ packed) @ packed.mT
+        solved = rhs - solve_plus_identity(packed.mT @ packed, rhs @ packed) @ packed.mT
     totals = solved.sum(2, keepdim=True)
     level = (1 + totals[:, 1]) / totals[:, 0]
     signed = solved[:, 0] * level - solved[:, 1]
     dual = torch.cat([OwnDirections(packed).combine(signed), level], 1)
     return torch.zeros_like(costs).scatter_(1, columns, signed), dual
-
-
-def _solve_plus_identity(grams: Tensor, rows: Tensor) -> Tensor:
-    """rows (I + gram)⁻¹ for each problem."""
-    factor = torch.linalg.cholesky_ex(add_to_diagonal_(grams, 1).mT).L
-    half = torch.linalg.solve_triangular(factor, rows.mT, upper=False)
-    return torch.linalg.solve_triangular(factor.mT, half, upper=True).mT
 
 
 def _certify(
